@@ -1,0 +1,60 @@
+# Prices are dollars per million tokens. Where a cache price is left out, reads cost 0.1 times
+# and writes 1.25 times the input price.
+#
+# To use another model, add it to a models.yaml in SIXPHASE_CONFIG. One with no price can only be
+# used by a workflow that sets max_total_tokens, and its cost shows as unknown.
+
+models:
+  claude-opus-5-5:
+    context_window: 1000000
+    max_output_tokens: 128000
+    thinking: adaptive
+    price:
+      input: 4
+      output: 20
+      cache_write: 5
+      cache_read: 0.2
+      source: platform.claude.com/docs, Claude Opus 5.5 overview
+      date: 2026-12-25
+
+  claude-sonnet-5-5:
+    context_window: 1000000
+    max_output_tokens: 128000
+    thinking: adaptive
+    price:
+      input: 2
+      output: 10
+      cache_write: 2.5
+      cache_read: 0.2
+      source: platform.claude.com/docs, Claude Sonnet 5.5 overview
+      date: 2026-12-25
+
+  claude-sonnet-5:
+    context_window: 1000000
+    max_output_tokens: 128000
+    thinking: adaptive
+    price:
+      input: 2
+      output: 10
+      source: platform.claude.com/docs, Claude Sonnet 5 overview
+      date: 2026-12-25
+
+  claude-opus-4-8:
+    context_window: 1000000
+    max_output_tokens: 128000
+    thinking: adaptive
+    price:
+      input: 5
+      output: 25
+      source: github.com/anthropics/skills, claude-api guide
+      date: 2026-07-01
+
+  claude-haiku-4-5:
+    context_window: 200000
+    max_output_tokens: 64000
+    thinking: none # it has no adaptive mode, so Sixphase sends it no thinking or effort parameter
+    price:
+      input: 1
+      output: 5
+      source: platform.claude.com/docs, model comparison table
+      date: 2026-12-25

@@ -1,0 +1,44 @@
+# A workflows.yaml in SIXPHASE_CONFIG is merged over this file, key by key.
+# Every key under `defaults` can also be set for one workflow. See docs/configuration.md.
+
+defaults:
+  kind: coding # sets the default max_iterations: coding 60, reasoning 7, retrieval 5
+  prompt: coder # prompts/<name>.md
+  thinking_level: low
+  thought_mode: dense
+  max_cost_usd: 5
+  context_budget: 150000
+  command_timeout_seconds: 600
+  permissions: { fs_read: true, fs_write: workspace, shell_exec: false, net_access: false }
+  approvals: { allow: [], ask: [], deny: [] }
+  pass_env: []
+  models:
+    thinking: claude-sonnet-5-5
+    critique: claude-opus-5-5
+    action: claude-sonnet-5-5
+    compaction: claude-sonnet-5-5 # also writes the reasoning_summary
+
+workflows:
+  coder: {}
+
+  researcher:
+    kind: retrieval
+    prompt: researcher
+    permissions: { fs_write: false }
+
+  planner:
+    kind: reasoning
+    prompt: planner
+    thinking_level: high
+
+  spec-auditor:
+    kind: reasoning
+    prompt: spec-auditor
+    thinking_level: high
+    permissions: { fs_write: false }
+
+  critic:
+    kind: reasoning
+    prompt: critic
+    thinking_level: high
+    permissions: { fs_write: false }

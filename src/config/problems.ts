@@ -1,0 +1,48 @@
+import { closest, distance } from "fastest-levenshtein";
+import { z } from "zod";
+
+export type KeyPath = readonly PropertyKey[];
+
+export interface Problem {
+  path: KeyPath;
+  message: string;
+}
+
+export type Checked<T> = { ok: true; value: T } | { ok: false; problem: Problem };
+
+/** Parses with zod, and words the most telling failure for a person or a model. */
+export function check<T>(schema: z.ZodType<T>, input: unknown): Checked<T> {
+  const result = schema.safeParse(input, { error: explain });
+  if (result.success) return { ok: true, value: result.data };
+
+  // A misspelt key also shows up as a missing one, and the misspelling is the cause.
+  const { issues } = result.error;
+  const misspelt = issues.find((issue) => issue.code === "unrecognized_keys");
+  const problem = misspelt
+    ? { path: [...misspelt.path, ...misspelt.keys.slice(0, 1)], message: misspelt.message }
+    : { path: issues[0]?.path ?? [], message: issues[0]?.message ?? "is not valid" };
+  return { ok: false, problem };
+}
+
+export function describeProblem({ path, message }: Problem): string {
+  return path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message;
+}
+
+/** Names the likeliest intended choice, or else all of them. */
+export function suggest(given: string, choices: readonly string[]): string {
+  const nearest = closest(given, choices);
+  const isNear = nearest !== undefined && distance(given, nearest) <= Math.max(1, given.length / 3);
+  const meant = isNear ? nearest : choices.find((choice) => given.length > 2 && choice.startsWith(given));
+  return `${meant ? `Did you mean "${meant}"? ` : ""}Choose from: ${choices.join(", ")}.`;
+}
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject) {
+    return `unknown key. ${suggest(issue.keys[0] ?? "", Object.keys(issue.inst.shape))}`;
+  }
+  if (issue.input === undefined) return "is required.";
+  if (issue.code === "invalid_value") {
+    return `${JSON.stringify(issue.input)} is not allowed. ${suggest(String(issue.input), issue.values.map(String))}`;
+  }
+  return undefined;
+}

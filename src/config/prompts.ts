@@ -1,0 +1,67 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { ifExists, UserError } from "../errors.js";
+import { check, describeProblem } from "./problems.js";
+import type { Workflow } from "./workflows.js";
+
+const cuesSchema = z.strictObject({
+  plan_min: z.string(),
+  plan_low: z.string(),
+  plan_full: z.string(),
+  act: z.string(),
+  revise: z.string(),
+  remarks: z.string(),
+  surprise: z.string(),
+  stuck: z.string(),
+  wrap_up: z.string(),
+  cut_off: z.string(),
+  unusable: z.string(),
+  checks_failed: z.string(),
+  compacted: z.string(),
+});
+export type Cue = keyof z.infer<typeof cuesSchema>;
+
+export interface Prompts {
+  system: string;
+  critique: string;
+  compaction: string;
+  summary: string;
+  cues: Record<Cue, string>;
+}
+
+/** Reads a workflow's prompts from the config folders. A file in a later folder replaces an earlier one. */
+export async function loadPrompts(folders: readonly string[], workflow: Workflow): Promise<Prompts> {
+  const versions = async (name: string): Promise<string[]> => {
+    const paths = folders.map((folder) => join(folder, "prompts", `${name}.md`));
+    const texts = await Promise.all(paths.map((path) => ifExists(readFile(path, "utf8"))));
+    return texts.filter((text) => text !== undefined).map((text) => text.trim());
+  };
+  const latest = async (name: string): Promise<string> => {
+    const text = (await versions(name)).at(-1);
+    if (text) return text;
+    throw new UserError(
+      `The workflow "${workflow.name}" needs prompts/${name}.md, which is missing or empty. Add it to SIXPHASE_CONFIG.`,
+    );
+  };
+
+  const cues = check(cuesSchema, Object.fromEntries((await versions("cues")).flatMap(sections)));
+  if (!cues.ok) throw new UserError(`prompts/cues.md: ${describeProblem(cues.problem)}`);
+  return {
+    system: `${await latest("system")}\n\n${await latest(workflow.prompt)}`,
+    critique: await latest("critique"),
+    compaction: await latest("compaction"),
+    summary: await latest("summary"),
+    cues: cues.value,
+  };
+}
+
+function sections(markdown: string): [string, string][] {
+  return markdown
+    .split(/^## +/m)
+    .slice(1)
+    .map((section) => {
+      const [heading = "", ...body] = section.split("\n");
+      return [heading.trim(), body.join("\n").trim()];
+    });
+}

@@ -1,0 +1,36 @@
+import { resolve } from "node:path";
+import envPaths from "env-paths";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** What the environment decides. Everything else is in the config files. */
+export interface Settings {
+  home: string;
+  configFolder: string | undefined;
+  /** Folders and URL prefixes that runs may work on. */
+  repos: string[] | "any";
+  apiKey: string | undefined;
+  baseUrl: string | undefined;
+  /** The service's own environment, of which commands get a small part. */
+  env: Environment;
+}
+
+export function readSettings(env: Environment): Settings {
+  return {
+    home: resolve(env.SIXPHASE_HOME || defaultHome()),
+    configFolder: env.SIXPHASE_CONFIG ? resolve(env.SIXPHASE_CONFIG) : undefined,
+    repos: (env.SIXPHASE_REPOS ?? "")
+      .split(",")
+      .map((entry) => entry.trim())
+      .filter(Boolean),
+    apiKey: env.ANTHROPIC_API_KEY?.trim() || undefined,
+    baseUrl: env.ANTHROPIC_BASE_URL?.trim() || undefined,
+    env,
+  };
+}
+
+function defaultHome(): string {
+  // env-paths files XDG_STATE_HOME under "log". macOS keeps state with application data.
+  const paths = envPaths("sixphase", { suffix: "" });
+  return process.platform === "darwin" ? paths.data : paths.log;
+}

@@ -1,0 +1,24 @@
+import type { RunEvent } from "./events.js";
+import { firstLine } from "./markup.js";
+
+/** A line for each event that a reader outside the conversation needs: the critique, or the summary. */
+export function digest(events: readonly RunEvent[]): string[] {
+  const calls = new Map<string, string>();
+  return events.flatMap((event) => {
+    switch (event.type) {
+      case "message":
+        return `The user wrote: ${event.text}`;
+      case "tool_call":
+        calls.set(event.call_id, `${event.tool} ${firstLine(JSON.stringify(event.input), 200)}`);
+        return [];
+      case "tool_result": {
+        const result = `${event.is_error ? "ERROR " : ""}${firstLine(event.output, 160)}`;
+        return `${event.iteration}. ${calls.get(event.call_id) ?? event.tool} -> ${result}`;
+      }
+      case "verification":
+        return `${event.iteration}. The agent answered, and the checks ${event.passed ? "passed" : "failed"}.`;
+      default:
+        return [];
+    }
+  });
+}

@@ -1,0 +1,125 @@
+export type Phase = "precheck" | "thinking" | "critique" | "action" | "tools" | "post";
+export type ModelPhase = "thinking" | "critique" | "action" | "compaction" | "summary" | "guardrail";
+export type Layer = "prompt" | "schema" | "approval" | "validation" | "hook";
+
+export const STOP_REASONS = [
+  "answered",
+  "max_iterations",
+  "budget",
+  "stuck",
+  "checks_failed",
+  "guardrail",
+  "refused",
+  "model_error",
+  "workspace_error",
+  "cancelled",
+] as const;
+export type StopReason = (typeof STOP_REASONS)[number];
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cache_creation_input_tokens: number;
+  cache_read_input_tokens: number;
+}
+
+export interface ToolCall {
+  call_id: string;
+  tool: string;
+  input: unknown;
+}
+
+export interface ToolResult {
+  call_id: string;
+  tool: string;
+  /** What the model was shown. */
+  output: string;
+  is_error: boolean;
+  /** Equal for calls with the same input and the same result. */
+  signature: string;
+  /** Why the result should make the agent think again. */
+  surprise?: string;
+  /** A search that found nothing. */
+  empty?: boolean;
+  /** The file that the agent now knows, and a hash of its content. */
+  file?: { path: string; hash: string };
+}
+
+export interface Checkpoint {
+  commit: string;
+  tree: string;
+}
+
+export interface Compaction {
+  strategy: "trim" | "summary";
+  /** This iteration and those after it are kept whole. */
+  kept_from: number;
+  summary?: string;
+}
+
+export interface CheckResult {
+  command: string;
+  passed: boolean;
+  exit_code: number | null;
+}
+
+export interface Ending {
+  stop_reason: StopReason;
+  error?: string;
+}
+
+export interface Outcome {
+  status: "completed" | "failed" | "cancelled";
+  stop_reason: StopReason;
+  error: string | null;
+  reasoning_summary: string;
+  verified: boolean | null;
+  branch: string | null;
+  changed_files: string[];
+  flags: { tests_changed: string[]; check_definitions_changed: string[] };
+  unread_messages: string[];
+}
+
+/** Everything that can happen in a run. The record and the model's transcript are both folds of these. */
+export type EventBody =
+  | { type: "notice"; text: string }
+  | { type: "setup"; command: string; passed: boolean; output: string }
+  | { type: "phase"; phase: Phase }
+  | { type: "message"; message_id: string; text: string }
+  /** Sixphase telling the model something. */
+  | { type: "note"; text: string }
+  | ({ type: "compaction"; tokens_before: number; tokens_after: number } & Compaction)
+  | {
+      type: "model_call";
+      phase: ModelPhase;
+      model: string;
+      /** Null if the reply broke off. */
+      stop_reason: string | null;
+      usage: Usage;
+      cost_usd: number | null;
+      duration_ms: number;
+    }
+  | { type: "retry"; reason: string; wait_ms: number }
+  /** The API no longer accepts the thinking blocks so far, so they are left out from here on. */
+  | { type: "thinking_dropped" }
+  | { type: "thought"; text: string; api_summary?: string }
+  | { type: "critique"; verdict: "proceed" | "revise"; gaps: string[]; unreadable?: true }
+  | { type: "reply"; text: string; final: boolean }
+  | ({ type: "tool_call" } & ToolCall)
+  | { type: "denied"; call_id?: string; tool?: string; layer: Layer; reason: string }
+  | ({ type: "tool_result" } & ToolResult)
+  | ({ type: "checkpoint" } & Checkpoint)
+  | ({ type: "check"; by: "agent" | "sixphase" } & CheckResult)
+  | { type: "verification"; passed: boolean; tree: string; output?: string }
+  | ({ type: "finished"; answer: string | null; cost_usd: number | null } & Outcome);
+
+export type RunEvent = EventBody & { seq: number; time: string; iteration: number };
+export type EventOf<T extends EventBody["type"]> = Extract<RunEvent, { type: T }>;
+
+/** Text as the model writes it. It is not stored: the event that follows has all of it. */
+export interface Delta {
+  type: "delta";
+  phase: ModelPhase;
+  iteration: number;
+  text: string;
+}

@@ -1,0 +1,104 @@
+import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
+import type { Checkpoint, EventOf, Phase, RunEvent, ToolCall, ToolResult, Usage } from "./events.js";
+import type { RunSpec } from "./spec.js";
+
+/** Where a run stands, folded from its events. */
+export class Progress {
+  iteration = 0;
+  phase: Phase | null = null;
+  /** Dollars for the calls whose model has a price. */
+  spent = 0;
+  hasUnpricedCalls = false;
+  readonly usage: Usage = {
+    input_tokens: 0,
+    output_tokens: 0,
+    cache_creation_input_tokens: 0,
+    cache_read_input_tokens: 0,
+  };
+
+  readonly checkpoints: (Checkpoint & { iteration: number; time: string })[];
+  /** The latest reply's tool calls, exactly as the model wrote them, and the results so far. */
+  batch: { calls: ToolCall[]; results: ToolResult[] } = { calls: [], results: [] };
+  /** A hash of each file as the agent last saw it. */
+  readonly known = new Map<string, string>();
+  /** Whether each check passed the last time that it ran. */
+  readonly lastChecks = new Map<string, boolean>();
+  readonly verifications: EventOf<"verification">[] = [];
+  emptySearches = 0;
+
+  /** How many of the user's messages are in the transcript, and those that no call has carried yet. */
+  messages = 0;
+  unseenMessages: string[] = [];
+  plan = "";
+  answer: string | null = null;
+  finished: EventOf<"finished"> | undefined;
+
+  constructor({ source, created_at }: RunSpec) {
+    this.checkpoints = [{ commit: source.commit, tree: source.tree, iteration: 0, time: created_at }];
+  }
+
+  get checkpoint(): Checkpoint & { time: string } {
+    return this.checkpointAt(this.iteration);
+  }
+
+  get cost(): number | null {
+    return this.hasUnpricedCalls ? null : Number(this.spent.toFixed(8));
+  }
+
+  /** The files as they were at the end of an iteration. Iteration 0 is the starting commit. */
+  checkpointAt(iteration: number): Checkpoint & { time: string } {
+    const found = this.checkpoints.findLast((checkpoint) => checkpoint.iteration <= iteration);
+    if (!found) throw new RangeError(`There is no iteration ${iteration}.`);
+    return found;
+  }
+
+  apply(event: RunEvent, content: readonly ContentBlockParam[] = []): void {
+    this.iteration = Math.max(this.iteration, event.iteration);
+    switch (event.type) {
+      case "phase":
+        this.phase = event.phase;
+        break;
+      case "model_call":
+        this.spent += event.cost_usd ?? 0;
+        this.hasUnpricedCalls ||= event.cost_usd === null;
+        for (const key of Object.keys(this.usage) as (keyof Usage)[]) this.usage[key] += event.usage[key];
+        break;
+      case "message":
+        this.messages++;
+        this.unseenMessages.push(event.text);
+        break;
+      case "thought":
+        this.plan = event.text;
+        this.unseenMessages = [];
+        break;
+      case "reply":
+        this.unseenMessages = [];
+        this.answer = event.final ? event.text : null;
+        this.batch = { calls: content.flatMap(toToolCall), results: [] };
+        break;
+      case "tool_result":
+        this.batch.results.push(event);
+        if (event.file) this.known.set(event.file.path, event.file.hash);
+        if (event.tool === "rollback" && !event.is_error) this.known.clear();
+        this.emptySearches = event.empty ? this.emptySearches + 1 : 0;
+        break;
+      case "checkpoint":
+        this.checkpoints.push(event);
+        break;
+      case "check":
+        this.lastChecks.set(event.command, event.passed);
+        break;
+      case "verification":
+        this.verifications.push(event);
+        break;
+      case "finished":
+        this.finished = event;
+        this.phase = null;
+        break;
+    }
+  }
+}
+
+export function toToolCall(block: ContentBlockParam): ToolCall[] {
+  return block.type === "tool_use" ? [{ call_id: block.id, tool: block.name, input: block.input }] : [];
+}

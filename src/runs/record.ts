@@ -1,0 +1,73 @@
+import { z } from "zod";
+import { thinkingLevelSchema } from "../config/workflows.js";
+import { STOP_REASONS } from "./events.js";
+import type { Run } from "./run.js";
+
+export const runRecordSchema = z.object({
+  id: z.string(),
+  status: z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]),
+  stop_reason: z.enum(STOP_REASONS).nullable(),
+  task: z.string(),
+  repo: z.string(),
+  base_commit: z.string(),
+  workflow: z.string(),
+  thinking_level: thinkingLevelSchema,
+  thinking_level_source: z.string(),
+  iterations: z.int(),
+  phase: z.string().nullable(),
+  answer: z.string().nullable(),
+  reasoning_summary: z.string().nullable(),
+  checks: z.array(z.string()),
+  verified: z.boolean().nullable(),
+  branch: z.string().nullable(),
+  changed_files: z.array(z.string()),
+  flags: z.object({ tests_changed: z.array(z.string()), check_definitions_changed: z.array(z.string()) }),
+  cost_usd: z.number().nullable(),
+  max_cost_usd: z.number(),
+  usage: z.object({
+    input_tokens: z.int(),
+    output_tokens: z.int(),
+    cache_creation_input_tokens: z.int(),
+    cache_read_input_tokens: z.int(),
+  }),
+  pending_approvals: z.array(z.object({ id: z.string(), tool: z.string(), input: z.unknown() })),
+  unread_messages: z.array(z.string()),
+  notices: z.array(z.string()),
+  error: z.string().nullable(),
+  created_at: z.string(),
+  finished_at: z.string().nullable(),
+});
+export type RunRecord = z.infer<typeof runRecordSchema>;
+
+export function recordOf({ spec, progress, events }: Run): RunRecord {
+  const { finished } = progress;
+  return {
+    id: spec.id,
+    status: finished?.status ?? (events.length > 0 ? "running" : "queued"),
+    stop_reason: finished?.stop_reason ?? null,
+    task: spec.task,
+    repo: spec.source.repo,
+    base_commit: spec.source.commit,
+    workflow: spec.workflow.name,
+    thinking_level: spec.thinking_level,
+    thinking_level_source: spec.thinking_level_source,
+    iterations: progress.iteration,
+    phase: progress.phase,
+    answer: finished?.answer ?? null,
+    reasoning_summary: finished?.reasoning_summary ?? null,
+    checks: spec.profile.checks,
+    verified: finished?.verified ?? null,
+    branch: finished?.branch ?? null,
+    changed_files: finished?.changed_files ?? [],
+    flags: finished?.flags ?? { tests_changed: [], check_definitions_changed: [] },
+    cost_usd: progress.cost,
+    max_cost_usd: spec.workflow.max_cost_usd,
+    usage: { ...progress.usage },
+    pending_approvals: [],
+    unread_messages: finished?.unread_messages ?? [],
+    notices: spec.notices,
+    error: finished?.error ?? null,
+    created_at: spec.created_at,
+    finished_at: finished?.time ?? null,
+  };
+}

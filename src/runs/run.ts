@@ -1,0 +1,90 @@
+import { EventEmitter } from "node:events";
+import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
+import { stamp, unstamp } from "../storage/format.js";
+import type { Cursor, Storage } from "../storage/storage.js";
+import { Turns } from "../system/turns.js";
+import type { Delta, EventBody, RunEvent } from "./events.js";
+import { Progress } from "./progress.js";
+import type { RunSpec } from "./spec.js";
+import { Transcript } from "./transcript.js";
+
+/** One atomic record in a run's log: some events, and the result of the step that caused them. */
+export interface Entry {
+  /** Present when the entry must be written at most once. */
+  key?: string;
+  result?: unknown;
+  iteration: number;
+  events: (EventBody & { iteration?: number })[];
+  /** The blocks behind this entry's `reply` event, with their signatures. */
+  content?: ContentBlockParam[];
+}
+
+type StoredEntry = Entry & { time: string };
+
+/** A run as its log tells it, kept up to date by reading only what has been appended. */
+export class Run {
+  readonly events: RunEvent[] = [];
+  readonly progress: Progress;
+  readonly transcript: Transcript;
+  /** Tells readers in this process of news at once. Those elsewhere poll. */
+  readonly live = new EventEmitter<{ change: []; delta: [Delta] }>().setMaxListeners(0);
+
+  readonly #results = new Map<string, unknown>();
+  readonly #turns = new Turns();
+  #cursor: Cursor = 0;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly key: string,
+    readonly spec: RunSpec,
+  ) {
+    this.progress = new Progress(spec);
+    this.transcript = new Transcript(spec);
+  }
+
+  get id(): string {
+    return this.spec.id;
+  }
+
+  has(key: string): boolean {
+    return this.#results.has(key);
+  }
+
+  resultOf(key: string): unknown {
+    return this.#results.get(key);
+  }
+
+  refresh(): Promise<void> {
+    return this.#turns.take("log", async () => {
+      const { records, cursor } = await this.storage.readLog(this.key, this.#cursor);
+      this.#advance(
+        records.map((record) => unstamp<StoredEntry>(`Run ${this.id}`, record)),
+        cursor,
+      );
+    });
+  }
+
+  append(entry: Entry): Promise<void> {
+    return this.#turns.take("log", async () => {
+      if (entry.key !== undefined && this.has(entry.key)) return;
+      const stored = { ...entry, time: new Date().toISOString() };
+      const cursor = await this.storage.appendLog(this.key, this.#cursor, stamp(stored));
+      if (cursor === undefined) throw new Error(`Another worker is writing to run ${this.id}.`);
+      this.#advance([stored], cursor);
+    });
+  }
+
+  #advance(entries: readonly StoredEntry[], cursor: Cursor): void {
+    this.#cursor = cursor;
+    for (const { key, result, iteration, time, events, content } of entries) {
+      if (key !== undefined) this.#results.set(key, result);
+      for (const body of events) {
+        const event: RunEvent = { seq: this.events.length + 1, time, iteration, ...body };
+        this.events.push(event);
+        this.progress.apply(event, content);
+        this.transcript.apply(event, content);
+      }
+    }
+    if (entries.length > 0) this.live.emit("change");
+  }
+}

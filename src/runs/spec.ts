@@ -1,0 +1,34 @@
+import type { Tool } from "@anthropic-ai/sdk/resources/messages";
+import type { Model } from "../config/models.js";
+import type { Prompts } from "../config/prompts.js";
+import type { Profile } from "../config/repository.js";
+import type { ModelRole, ThinkingLevel, Workflow } from "../config/workflows.js";
+
+/** Everything that a run pins when it starts. Later changes to config or code do not reach it. */
+export interface RunSpec {
+  id: string;
+  created_at: string;
+  task: string;
+  source: Source;
+  profile: Profile;
+  workflow: Workflow;
+  thinking_level: ThinkingLevel;
+  /** The rule that chose the level. */
+  thinking_level_source: "workflow" | "request";
+  models: Record<ModelRole, Model>;
+  prompts: Prompts;
+  tools: Tool[];
+  /** The first message to the model: the task and a sketch of the repository. */
+  opening: string;
+  /** What the person who started the run should know. */
+  notices: string[];
+}
+
+export interface Source {
+  /** The real path of a folder, or a URL. */
+  repo: string;
+  kind: "folder" | "url";
+  ref: string;
+  commit: string;
+  tree: string;
+}

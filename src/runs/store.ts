@@ -1,0 +1,130 @@
+import { createHash } from "node:crypto";
+import { UserError } from "../errors.js";
+import { getDocument, NewerFormatError, toDocument } from "../storage/format.js";
+import type { Storage } from "../storage/storage.js";
+import { isRunId } from "./id.js";
+import { type RunRecord, recordOf } from "./record.js";
+import { Run } from "./run.js";
+import type { RunSpec } from "./spec.js";
+
+/** The files that a run keeps beside its log. */
+export type Attachment = "patch" | `outputs/${string}` | `checkpoints/${string}.bundle`;
+
+export interface RunPage {
+  runs: RunRecord[];
+  next?: string;
+  /** Why some stored runs are not in the list. */
+  unreadable?: string[];
+}
+
+const RUNS_KEPT_IN_MEMORY = 256;
+
+/** Knows where each part of a run is stored. */
+export class RunStore {
+  readonly #opened = new Map<string, Run>();
+
+  constructor(readonly storage: Storage) {}
+
+  async create(spec: RunSpec): Promise<Run> {
+    await this.storage.create(`runs/${spec.id}/spec.json`, toDocument(spec));
+    return this.open(spec.id);
+  }
+
+  async find(id: string): Promise<Run | undefined> {
+    const run = this.#opened.get(id) ?? (await this.#load(id));
+    if (!run) return undefined;
+    // Another caller may have loaded the run meanwhile, and both must share one copy.
+    const shared = this.#opened.get(id) ?? run;
+    this.#opened.delete(id);
+    this.#opened.set(id, shared);
+    const [oldest] = this.#opened.keys();
+    if (oldest && this.#opened.size > RUNS_KEPT_IN_MEMORY) this.#opened.delete(oldest);
+
+    await shared.refresh();
+    if (!shared.progress.finished || (await this.storage.get(`runs/${id}/spec.json`))) return shared;
+    this.#opened.delete(id); // Pruned by another process.
+    return undefined;
+  }
+
+  async open(id: string): Promise<Run> {
+    const run = await this.find(id);
+    if (!run) throw new UserError(`There is no run "${id}". "sixphase list" shows the ids.`, 404);
+    return run;
+  }
+
+  /** Newest first. */
+  async list(page: { limit: number; from?: string }): Promise<RunPage> {
+    const { names, next } = await this.storage.list("runs", page);
+    const unreadable: string[] = [];
+    const records = await Promise.all(
+      names.map((id) =>
+        this.record(id).catch((error) => {
+          if (!(error instanceof NewerFormatError)) throw error;
+          unreadable.push(error.message);
+          return undefined;
+        }),
+      ),
+    );
+    const runs = records.filter((record) => record !== undefined);
+    return { runs, next, ...(unreadable.length > 0 && { unreadable }) };
+  }
+
+  async record(id: string): Promise<RunRecord | undefined> {
+    const saved = isRunId(id) && (await getDocument<RunRecord>(this.storage, `runs/${id}/record.json`));
+    if (saved) return saved;
+    const run = await this.find(id);
+    return run && recordOf(run);
+  }
+
+  /** Saves a finished run's record, so that listing it need not read its log. */
+  saveRecord(run: Run): Promise<void> {
+    return this.storage.put(`runs/${run.id}/record.json`, toDocument(recordOf(run)));
+  }
+
+  /** Ties an idempotency key to a run. The first spec offered for a key is the one that stays. */
+  async claim(key: string, spec: RunSpec): Promise<Run> {
+    await this.storage.create(claimKey(key), toDocument(spec));
+    return (await this.claimed(key)) ?? this.create(spec);
+  }
+
+  async claimed(key: string): Promise<Run | undefined> {
+    const spec = await getDocument<RunSpec>(this.storage, claimKey(key));
+    return spec && this.create(spec);
+  }
+
+  attach(id: string, name: Attachment, data: Buffer | string): Promise<void> {
+    return this.storage.put(`runs/${id}/${name}`, data);
+  }
+
+  attachment(id: string, name: Attachment): Promise<Buffer | undefined> {
+    return this.storage.get(`runs/${id}/${name}`);
+  }
+
+  putMessage(id: string, messageId: string, text: string): Promise<void> {
+    return this.storage.put(`runs/${id}/messages/${messageId}.json`, toDocument({ text }));
+  }
+
+  async message(id: string, messageId: string): Promise<string> {
+    const stored = await getDocument<{ text: string }>(this.storage, `runs/${id}/messages/${messageId}.json`);
+    if (!stored) throw new Error(`Message ${messageId} of run ${id} is missing from the store.`);
+    return stored.text;
+  }
+
+  /** Activities cannot read the inbox entity, so they watch for this mark to stop what is in flight. */
+  markCancelled(id: string): Promise<void> {
+    return this.storage.put(`runs/${id}/cancelled.json`, toDocument({}));
+  }
+
+  async isCancelled(id: string): Promise<boolean> {
+    return (await this.storage.get(`runs/${id}/cancelled.json`)) !== undefined;
+  }
+
+  async #load(id: string): Promise<Run | undefined> {
+    const spec = isRunId(id) && (await getDocument<RunSpec>(this.storage, `runs/${id}/spec.json`));
+    return spec ? new Run(this.storage, `runs/${id}/log.jsonl`, spec) : undefined;
+  }
+}
+
+function claimKey(key: string): string {
+  return `idempotency/${createHash("sha256").update(key).digest("hex")}.json`;
+}

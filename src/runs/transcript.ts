@@ -1,0 +1,180 @@
+import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
+import type { Compaction, RunEvent } from "./events.js";
+import { tagged } from "./markup.js";
+import type { RunSpec } from "./spec.js";
+
+/** One content block of the conversation. */
+export interface Turn {
+  role: "user" | "assistant";
+  block: ContentBlockParam;
+  iteration: number;
+  /** The person's own words, which compaction never removes. */
+  pinned?: true;
+}
+
+type LoopPhase = "thinking" | "action";
+
+const STALE_OUTPUT = "[Removed to save space. Repeat the call if you need it.]";
+const WORTH_TRIMMING = 400;
+const BYTES_PER_TOKEN = 3;
+
+/**
+ * The conversation that the thinking and action calls share. Between compactions it only grows,
+ * which keeps the prompt cache warm and the model's thinking blocks valid.
+ */
+export class Transcript {
+  turns: Turn[] = [];
+  /** How many turns each phase last sent, and so where its cached prefix ends. */
+  sent: Partial<Record<LoopPhase, number>> = {};
+
+  /** The API's last count, what is known to bound it, and the bytes appended since. */
+  #counted = 0;
+  #bound = 0;
+  #appended: number;
+  #planned = false;
+
+  constructor(private readonly spec: RunSpec) {
+    this.#appended = this.#prefixBytes();
+    this.#push({ role: "user", block: text(spec.opening), iteration: 0, pinned: true });
+  }
+
+  /** The likely size of the next request. */
+  get tokens(): number {
+    return this.#counted + Math.ceil(this.#appended / BYTES_PER_TOKEN);
+  }
+
+  /** A size that the next request cannot exceed, since no token is shorter than a byte. */
+  get tokensAtMost(): number {
+    return this.#bound + this.#appended;
+  }
+
+  /** `content` is the model's reply as it must be sent back, for a `reply` event. */
+  apply(event: RunEvent, content: readonly ContentBlockParam[] = []): void {
+    const { iteration } = event;
+    const { cues } = this.spec.prompts;
+    const tell = (words: string): void =>
+      this.#push({ role: "user", block: text(tagged("sixphase", words)), iteration });
+
+    switch (event.type) {
+      case "message":
+        this.#push({
+          role: "user",
+          block: text(tagged("user_message", event.text)),
+          iteration,
+          pinned: true,
+        });
+        break;
+      case "note":
+        tell(event.text);
+        break;
+      case "phase":
+        if (event.phase === "thinking") tell(cues[PLAN_CUES[this.spec.thinking_level]]);
+        if (event.phase === "action" && this.#planned) tell(cues.act);
+        if (event.phase !== "critique") this.#planned = event.phase === "thinking";
+        break;
+      case "thought":
+        if (event.text) this.#push({ role: "assistant", block: text(event.text), iteration });
+        break;
+      case "critique":
+        if (event.verdict === "revise" || event.gaps.length > 0) {
+          const lead = event.verdict === "revise" ? cues.revise : cues.remarks;
+          tell([lead, ...event.gaps.map((gap) => `- ${gap}`)].join("\n"));
+        }
+        break;
+      case "reply":
+        for (const block of content) this.#push({ role: "assistant", block, iteration });
+        break;
+      case "tool_result": {
+        const output = tagged("tool_output", event.output, { iteration });
+        const block = { type: "tool_result", tool_use_id: event.call_id, content: output } as const;
+        this.#push({ role: "user", block: event.is_error ? { ...block, is_error: true } : block, iteration });
+        break;
+      }
+      case "verification":
+        if (event.passed) break;
+        tell(cues.checks_failed);
+        this.#push({ role: "user", block: text(tagged("tool_output", event.output ?? "")), iteration });
+        break;
+      case "model_call":
+        if (event.phase === "thinking" || event.phase === "action") this.#count(event.phase, event.usage);
+        break;
+      case "compaction":
+        this.#bound = this.tokensAtMost + Buffer.byteLength(event.summary ?? "");
+        this.#counted = event.tokens_after;
+        this.#appended = 0;
+        this.#rewrite(this.compacted(event));
+        break;
+      case "thinking_dropped":
+        this.#rewrite(this.turns);
+        break;
+    }
+  }
+
+  /** The turns as a compaction would leave them. It cuts between iterations, so it splits no tool pair. */
+  compacted({ strategy, kept_from, summary }: Compaction): Turn[] {
+    const older = this.turns.filter((turn) => turn.iteration < kept_from);
+    const recent = this.turns.slice(older.length);
+    if (strategy === "trim") return [...older.map(withoutStaleOutput), ...recent];
+
+    const notes = text(tagged("sixphase", `${this.spec.prompts.cues.compacted}\n\n${summary}`));
+    const replacement: Turn = { role: "user", block: notes, iteration: kept_from - 1 };
+    return [...older.filter((turn) => turn.pinned), replacement, ...recent];
+  }
+
+  /** The likely size of a request made of other turns, at the density that the API has measured. */
+  tokensWith(turns: readonly Turn[]): number {
+    const bytes = (some: readonly Turn[]): number =>
+      some.reduce((sum, turn) => sum + sizeOf(turn), this.#prefixBytes());
+    return Math.ceil((this.tokens * bytes(turns)) / bytes(this.turns));
+  }
+
+  #push(turn: Turn): void {
+    this.turns.push(turn);
+    this.#appended += sizeOf(turn);
+  }
+
+  #count(phase: LoopPhase, usage: Extract<RunEvent, { type: "model_call" }>["usage"]): void {
+    const input = usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
+    if (input === 0) return;
+    this.sent[phase] = this.turns.length;
+    this.#counted = input;
+    // Thinking that the reply only summarised comes back as input at its full length.
+    this.#bound = input + usage.output_tokens;
+    this.#appended = 0;
+  }
+
+  /** A thinking block is bound to all that came before it, so none survives a change to the past. */
+  #rewrite(turns: readonly Turn[]): void {
+    this.turns = turns.filter((turn) => !isThinking(turn.block));
+    this.sent = {};
+  }
+
+  #prefixBytes(): number {
+    return Buffer.byteLength(this.spec.prompts.system + JSON.stringify(this.spec.tools));
+  }
+}
+
+const PLAN_CUES = {
+  off: "plan_min",
+  min: "plan_min",
+  low: "plan_low",
+  med: "plan_full",
+  high: "plan_full",
+} as const;
+
+export function isThinking(block: { type: string }): boolean {
+  return block.type === "thinking" || block.type === "redacted_thinking";
+}
+
+function withoutStaleOutput(turn: Turn): Turn {
+  if (turn.block.type !== "tool_result" || sizeOf(turn) < WORTH_TRIMMING) return turn;
+  return { ...turn, block: { ...turn.block, content: STALE_OUTPUT } };
+}
+
+function sizeOf(turn: Turn): number {
+  return Buffer.byteLength(JSON.stringify(turn.block));
+}
+
+function text(words: string): ContentBlockParam {
+  return { type: "text", text: words };
+}

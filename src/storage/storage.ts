@@ -1,0 +1,37 @@
+/** A position in a log. Only the store that gave it out knows what it means. A log starts at 0. */
+export type Cursor = number;
+
+export interface LogPage {
+  records: unknown[];
+  cursor: Cursor;
+}
+
+export interface Listing {
+  names: string[];
+  next?: string;
+}
+
+/** Durable objects and logs under slash-separated keys. A write is on stable storage when it resolves. */
+export interface Storage {
+  /** How often to look for what another process has written. */
+  readonly pollMs: number;
+
+  get(key: string): Promise<Buffer | undefined>;
+  /** Replaces the object in one step: a reader sees all of the old one or all of the new. */
+  put(key: string, data: Buffer | string): Promise<void>;
+  /** Writes the object only if there is none, and says whether it did. */
+  create(key: string, data: Buffer | string): Promise<boolean>;
+
+  /** The whole records from `cursor` on. A log that does not exist is empty. */
+  readLog(key: string, cursor: Cursor): Promise<LogPage>;
+  /** Appends a JSON record if the log still ends at `cursor`, and resolves to undefined if not. */
+  appendLog(key: string, cursor: Cursor, record: object): Promise<Cursor | undefined>;
+
+  /** The names directly inside a folder, in ascending order. */
+  list(folder: string, page?: { limit: number; from?: string }): Promise<Listing>;
+  /** Removes an object, a log or a whole folder, if it exists. */
+  remove(key: string): Promise<void>;
+
+  /** Runs `work` while no other live process is doing so under the same name. */
+  exclusive<T>(name: string, work: () => Promise<T>): Promise<T>;
+}

@@ -1,0 +1,69 @@
+import { mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode } from "../errors.js";
+import { isAlive, processIdentity } from "./processes.js";
+
+// Node has no flock, and lock libraries wait out a timeout to call a holder dead, which is slow after
+// a crash and wrong after a laptop's sleep. This lock is a symlink whose target names its holder.
+
+export type Release = () => void;
+
+const self = processIdentity(process.pid) ?? String(process.pid);
+
+/** Takes the lock unless a live process holds it. */
+export function tryLock(path: string): Release | undefined {
+  for (;;) {
+    try {
+      symlinkSync(self, path);
+      return () => rmSync(path, { force: true });
+    } catch (error) {
+      if (hasCode(error, "ENOENT")) mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      else if (!hasCode(error, "EEXIST")) throw error;
+      else if (!breakIfAbandoned(path)) return undefined;
+    }
+  }
+}
+
+export async function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
+  let release = tryLock(path);
+  while (!release) {
+    await sleep(5);
+    release = tryLock(path);
+  }
+  try {
+    return await work();
+  } finally {
+    release();
+  }
+}
+
+export function lockState(path: string): "free" | "held" | "abandoned" {
+  const holder = holderOf(path);
+  if (holder === undefined) return "free";
+  return holder === self || isAlive(holder) ? "held" : "abandoned";
+}
+
+function breakIfAbandoned(path: string): boolean {
+  if (lockState(path) === "held") return false;
+  // Breakers take turns, or the slower of two would remove the lock that the faster has just taken.
+  const release = tryLock(`${path}.break`);
+  if (!release) return false;
+  try {
+    const holder = holderOf(path);
+    // A holder may release the lock and exit between two looks, so look again once it is known dead.
+    if (holder !== undefined && !isAlive(holder) && holderOf(path) === holder) rmSync(path);
+    return true;
+  } finally {
+    release();
+  }
+}
+
+function holderOf(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+}
