@@ -1,0 +1,60 @@
+// All that the orchestrator and the activities know of each other. It is stored in orchestration
+// history, so it holds references and counters rather than text, and must stay readable.
+
+import type { Cue } from "../config/prompts.js";
+import type { ThinkingLevel } from "../config/workflows.js";
+import type { Ending, Phase } from "../runs/events.js";
+
+export type { Cue, Ending, Phase, ThinkingLevel };
+
+/** Something the orchestrator did. It has no I/O, so the next step writes it into the run's log. */
+export type Mark = { iteration: number } & ({ phase: Phase } | { cue: Cue });
+
+export interface StepCall<Args = unknown> {
+  runId: string;
+  iteration: number;
+  /** The same for every delivery and attempt of this step, and for no other. */
+  key: string;
+  attempt: number;
+  marks: Mark[];
+  args: Args;
+}
+
+export type StepOutcome<Value = unknown> =
+  | { kind: "done"; value: Value }
+  | { kind: "stop"; ending: Ending }
+  /** The model is unavailable: try the same step again later. */
+  | { kind: "wait"; ms: number };
+
+export type StepReply<Value = unknown> = StepOutcome<Value> & {
+  contextTokens: number;
+  costUsd: number | null;
+};
+
+/** The request did not fit in the model's context window. */
+export type Overflow = "overflow";
+
+export interface Observation {
+  /** One for each call, equal for identical calls with identical results. */
+  signatures: string[];
+  surprised: boolean;
+  wantsPlan: boolean;
+}
+
+export interface Steps {
+  prepare(args: null): null;
+  /** Adds messages to the transcript, and says how many it now holds. */
+  deliver(args: { from: number; ids: string[] }): number;
+  /** Says whether the transcript got smaller. */
+  compact(args: { force: boolean }): boolean;
+  think(args: null): "planned" | Overflow;
+  critique(args: null): "proceed" | "revise";
+  act(args: null): "tools" | "answer" | "paused" | "cut_off" | "unusable" | Overflow;
+  runTools(args: null): Observation;
+  verify(args: null): "passed" | "failed" | "failed_again";
+  finish(args: { ending: Ending; messageIds: string[] }): null;
+}
+
+export type StepName = keyof Steps;
+export type ArgsOf<Name extends StepName> = Parameters<Steps[Name]>[0];
+export type ValueOf<Name extends StepName> = ReturnType<Steps[Name]>;

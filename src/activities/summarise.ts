@@ -1,0 +1,48 @@
+import { textOf } from "../model/reply.js";
+import { briefRequest } from "../model/request.js";
+import { digest } from "../runs/digest.js";
+import type { Ending } from "../runs/events.js";
+import { clip, tagged } from "../runs/markup.js";
+import type { Run } from "../runs/run.js";
+import { askModel } from "./ask-model.js";
+import type { Step } from "./step.js";
+
+/** After any other ending the user, the cap or the API has said that there are to be no more calls. */
+const WORTH_A_CALL: Ending["stop_reason"][] = ["answered", "max_iterations", "stuck", "checks_failed"];
+
+/** The `reasoning_summary`: three to five sentences, which are all that other agents learn of the trace. */
+export async function summarise(step: Step, ending: Ending): Promise<string> {
+  const { spec, progress, events } = step.run;
+  const facts = statePlainly(step.run, ending);
+  if (!WORTH_A_CALL.includes(ending.stop_reason)) return facts;
+
+  const question = [
+    tagged("task", clip(spec.task, 4000)),
+    tagged("material", clip(digest(events).join("\n"), 12_000), { kind: "steps" }),
+    tagged("material", clip(progress.plan, 2000), { kind: "last plan" }),
+    tagged("material", clip(progress.answer ?? "(none)", 4000), { kind: "answer" }),
+    facts,
+  ].join("\n\n");
+  const brief = { system: spec.prompts.summary, question, maxOutput: 1024 };
+  const asked = await askModel(step, () => briefRequest("summary", spec.models.compaction, brief));
+  const text = asked.kind === "reply" && asked.message.stop_reason === "end_turn" && textOf(asked.message);
+  if (!text) return facts;
+  const sentences = [...new Intl.Segmenter("en", { granularity: "sentence" }).segment(text)];
+  return sentences
+    .slice(0, 5)
+    .map(({ segment }) => segment)
+    .join("")
+    .trim();
+}
+
+function statePlainly({ spec, progress, events }: Run, ending: Ending): string {
+  const calls = events.filter((event) => event.type === "tool_result").length;
+  const last = progress.verifications.at(-1);
+  return [
+    `The run ended as "${ending.stop_reason}" in iteration ${progress.iteration}, after ${calls} tool calls.`,
+    progress.checkpoint.tree === spec.source.tree ? "It changed no files." : "It changed files.",
+    last?.tree === progress.checkpoint.tree
+      ? `The checks ${last.passed ? "passed" : "failed"} on the final files.`
+      : "Sixphase ran no checks on the final files.",
+  ].join(" ");
+}

@@ -1,0 +1,17 @@
+import { describeRefusal, textOf, thinkingSummaryOf } from "../model/reply.js";
+import { thinkingRequest } from "../model/request.js";
+import { askModel } from "./ask-model.js";
+import { type Activity, done, stop } from "./step.js";
+
+/** Phase 2: asks for a plan. Only its text is kept, so no tool can fire. */
+export const think: Activity<"think"> = async (step) => {
+  const asked = await askModel(step, () => thinkingRequest(step.run));
+  if (asked.kind === "interrupted") return asked.outcome;
+  if (asked.kind === "overflow") return done("overflow");
+
+  const { message } = asked;
+  if (message.stop_reason === "refusal") return stop("refused", describeRefusal(message));
+  const text = message.stop_reason === "schema_enforcement_failed" ? "" : textOf(message);
+  step.emit({ type: "thought", text, api_summary: thinkingSummaryOf(message) });
+  return done("planned");
+};

@@ -1,0 +1,121 @@
+import type { DurableOrchestrationContext, Task } from "durable-functions";
+import type {
+  ArgsOf,
+  Cue,
+  Ending,
+  Phase,
+  StepCall,
+  StepName,
+  StepReply,
+  ValueOf,
+} from "../activities/protocol.js";
+import { type Inbox, type InboxOperation, inboxOf, WAKE } from "./inbox.js";
+import type { LoopState } from "./state.js";
+
+/** A deterministic piece of the orchestration. Call one with `yield*`. */
+export type Flow<Result = void> = Generator<Task, Result, unknown>;
+
+/** Unwinds an iteration from wherever the run was cut short. */
+export class Halt extends Error {
+  constructor(readonly ending: Ending) {
+    super(ending.stop_reason);
+  }
+}
+
+/** The waits after a step throws, as it does when a disk is full or storage is unreachable. */
+const FAULT_WAITS_MS = [250, 1000, 4000, 15_000, 60_000, 120_000, 300_000];
+const FINISH_RETRY_MS = 600_000;
+
+/** The loop's state, and its typed way to the durable primitives. */
+export class Loop {
+  readonly #uses = new Map<string, number>();
+
+  constructor(
+    private readonly durable: DurableOrchestrationContext,
+    readonly state: LoopState,
+  ) {}
+
+  enter(phase: Phase): void {
+    const { iteration, costUsd, marks } = this.state;
+    marks.push({ iteration, phase });
+    this.durable.setCustomStatus({ phase, iteration, cost_usd: costUsd });
+  }
+
+  tellModel(cue: Cue): void {
+    this.state.marks.push({ iteration: this.state.iteration, cue });
+  }
+
+  /** Calls an activity, and sits out the model's outages and the machine's faults on durable timers. */
+  *step<Name extends StepName>(name: Name, args: ArgsOf<Name>): Flow<ValueOf<Name>> {
+    const { state } = this;
+    const { runId, iteration } = state;
+    const call = { runId, iteration, key: this.#nextKey(name), marks: state.marks.splice(0), args };
+    const faultWaits = [...FAULT_WAITS_MS];
+
+    for (let attempt = 0; ; attempt++) {
+      let reply: StepReply<ValueOf<Name>>;
+      try {
+        reply = (yield this.durable.callActivity(name, {
+          ...call,
+          attempt,
+        } satisfies StepCall)) as typeof reply;
+      } catch (error) {
+        // Nothing comes after `finish` that could report its failure, so it never gives up.
+        const wait = faultWaits.shift() ?? (name === "finish" ? FINISH_RETRY_MS : undefined);
+        if (wait === undefined)
+          throw new Halt({ stop_reason: "workspace_error", error: describe(name, error) });
+        yield* this.sleep(wait);
+        continue;
+      }
+      state.contextTokens = reply.contextTokens;
+      state.costUsd = reply.costUsd;
+      if (reply.kind === "done") return reply.value;
+      if (reply.kind === "stop") throw new Halt(reply.ending);
+      yield* this.sleep(reply.ms);
+    }
+  }
+
+  *inbox(operation: InboxOperation): Flow<Inbox> {
+    return (yield this.durable.callEntity(inboxOf(this.state.runId), operation.name, operation)) as Inbox;
+  }
+
+  /** Reads the inbox, and halts if the run has been cancelled. */
+  *readInbox(): Flow<Inbox> {
+    const inbox = yield* this.inbox({ name: "read" });
+    if (inbox.cancelled && !inbox.closed) throw new Halt({ stop_reason: "cancelled" });
+    return inbox;
+  }
+
+  /** Waits, holding no worker. A wake-up can be lost around `continueAsNew`, so the inbox is read first. */
+  *sleep(ms: number): Flow {
+    const until = this.now() + ms;
+    yield* this.readInbox();
+    while (yield* this.#wokenBefore(until)) yield* this.readInbox();
+  }
+
+  now(): number {
+    return this.durable.currentUtcDateTime.getTime();
+  }
+
+  *#wokenBefore(time: number): Flow<boolean> {
+    const fireAt = structuredClone(this.durable.currentUtcDateTime);
+    fireAt.setTime(time);
+    const timer = this.durable.createTimer(fireAt);
+    yield this.durable.Task.any([timer, this.durable.waitForExternalEvent(WAKE)]);
+    if (timer.isCompleted) return false;
+    timer.cancel();
+    return true;
+  }
+
+  #nextKey(name: StepName): string {
+    const base = `${this.state.iteration}.${name}`;
+    const uses = (this.#uses.get(base) ?? 0) + 1;
+    this.#uses.set(base, uses);
+    return uses === 1 ? base : `${base}.${uses}`;
+  }
+}
+
+function describe(name: StepName, error: unknown): string {
+  const [reason = ""] = (error instanceof Error ? error.message : String(error)).split("\n");
+  return `The "${name}" step kept failing: ${reason.trim().slice(0, 500)}`;
+}

@@ -1,0 +1,49 @@
+import type { Mark, ThinkingLevel } from "../activities/protocol.js";
+
+/** Raise this with any change to the order of the loop's steps, and keep the old order for older runs. */
+export const LOOP_VERSION = 1;
+
+export interface Policy {
+  level: ThinkingLevel;
+  mode: "dense" | "sparse";
+  maxIterations: number;
+  contextBudget: number;
+}
+
+/** The orchestration's input, and all that it carries across `continueAsNew`. */
+export interface LoopState {
+  version: number;
+  runId: string;
+  policy: Policy;
+  iteration: number;
+  /** How many of the inbox's messages are in the transcript. */
+  delivered: number;
+  contextTokens: number;
+  costUsd: number | null;
+  /** Whether sparse thought should think in the coming iteration. */
+  needsPlan: boolean;
+  surprised: boolean;
+  checksFailing: boolean;
+  /** The signatures of the latest tool calls. */
+  recentCalls: string[];
+  nudged: boolean;
+  marks: Mark[];
+}
+
+export function initialState(runId: string, policy: Policy): LoopState {
+  return {
+    version: LOOP_VERSION,
+    runId,
+    policy,
+    iteration: 0,
+    delivered: 0,
+    contextTokens: 0,
+    costUsd: 0,
+    needsPlan: true,
+    surprised: false,
+    checksFailing: false,
+    recentCalls: [],
+    nudged: false,
+    marks: [],
+  };
+}

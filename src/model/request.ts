@@ -1,0 +1,117 @@
+import type {
+  ContentBlockParam,
+  MessageCreateParamsBase,
+  MessageParam,
+  TextBlockParam,
+} from "@anthropic-ai/sdk/resources/messages";
+import type { Model } from "../config/models.js";
+import type { ModelPhase } from "../runs/events.js";
+import type { Run } from "../runs/run.js";
+import { isThinking } from "../runs/transcript.js";
+
+export interface ModelRequest {
+  phase: ModelPhase;
+  model: Model;
+  params: Omit<MessageCreateParamsBase, "model" | "max_tokens">;
+  /** The output limit to ask for. A tight budget lowers it. */
+  maxOutput: number;
+  inputAtMost: number;
+}
+
+const CACHED = { cache_control: { type: "ephemeral" } } as const;
+
+/** The API adds a preamble of its own for tools and output formats. */
+const PREAMBLE_TOKENS = 1000;
+
+/** Models can count the same text differently, by up to about a third. */
+const OTHER_TOKENIZER = 1.5;
+
+// Some models think whether or not they are asked to, so even a short plan needs some room.
+const DEPTHS = {
+  off: { maxOutput: 2048, effort: "low" },
+  min: { maxOutput: 2048, effort: "low" },
+  low: { maxOutput: 4096, effort: "low" },
+  med: { maxOutput: 16_000, effort: "medium" },
+  high: { maxOutput: 16_000, effort: "high" },
+} as const;
+
+/** Phase 2. The tools are listed, so that the plan can name them, but none can be called. */
+export function thinkingRequest(run: Run): ModelRequest {
+  const request = conversation(run, "thinking");
+  const { maxOutput, effort } = DEPTHS[run.spec.thinking_level];
+  if (run.spec.tools.length > 0) request.params.tool_choice = { type: "none" };
+  if (request.model.thinking === "adaptive") {
+    request.params.output_config = { effort };
+    if (effort !== "low") request.params.thinking = { type: "adaptive", display: "summarized" };
+  }
+  return { ...request, maxOutput };
+}
+
+/** Phase 4. */
+export function actionRequest(run: Run): ModelRequest {
+  return { ...conversation(run, "action"), maxOutput: 32_000 };
+}
+
+export interface Brief {
+  system: string;
+  /** Blocks that the next call of this kind will repeat, and perhaps add to. */
+  lasting?: string[];
+  question: string;
+  maxOutput: number;
+  /** The JSON Schema of the reply, if it is to be JSON. */
+  schema?: Record<string, unknown>;
+}
+
+/** A call in a fresh context, outside the run's conversation. */
+export function briefRequest(phase: ModelPhase, model: Model, brief: Brief): ModelRequest {
+  const { system, lasting = [], question, maxOutput, schema } = brief;
+  const content: TextBlockParam[] = [
+    ...lasting.map((text, index): TextBlockParam => {
+      const isBreakpoint = index === 0 || index === lasting.length - 1;
+      return { type: "text", text, ...(isBreakpoint && CACHED) };
+    }),
+    { type: "text", text: question },
+  ];
+  const params: ModelRequest["params"] = { system, messages: [{ role: "user", content }] };
+  if (schema) params.output_config = { format: { type: "json_schema", schema } };
+  if (model.thinking === "adaptive") {
+    params.output_config = { ...params.output_config, effort: phase === "critique" ? "medium" : "low" };
+  }
+  const inputAtMost = Buffer.byteLength(JSON.stringify(params)) + PREAMBLE_TOKENS;
+  return { phase, model, params, maxOutput, inputAtMost };
+}
+
+/**
+ * Thinking and action differ in `tool_choice`, so the API caches the conversation once for each.
+ * One breakpoint marks where this phase's last request ended, since the API looks back only 20
+ * blocks for it, and one marks the end of this request, for the next.
+ */
+function conversation(
+  { spec, transcript }: Run,
+  phase: "thinking" | "action",
+): Omit<ModelRequest, "maxOutput"> {
+  const model = spec.models[phase];
+  const breakpoints = [transcript.sent[phase], transcript.turns.length];
+  // Only the action model's thinking blocks are kept, and no other model accepts them.
+  const keepsThinking = model.id === spec.models.action.id;
+
+  const messages: (MessageParam & { content: ContentBlockParam[] })[] = [];
+  transcript.turns.forEach(({ role, block }, index) => {
+    if (isThinking(block) && !keepsThinking) return;
+    if (messages.at(-1)?.role !== role) messages.push({ role, content: [] });
+    const isBreakpoint = breakpoints.includes(index + 1) && !isThinking(block);
+    messages.at(-1)?.content.push(isBreakpoint ? ({ ...block, ...CACHED } as ContentBlockParam) : block);
+  });
+
+  const margin = spec.models.thinking.id === spec.models.action.id ? 1 : OTHER_TOKENIZER;
+  return {
+    phase,
+    model,
+    params: {
+      system: [{ type: "text", text: spec.prompts.system, ...CACHED }],
+      ...(spec.tools.length > 0 && { tools: spec.tools }),
+      messages,
+    },
+    inputAtMost: Math.ceil(transcript.tokensAtMost * margin) + PREAMBLE_TOKENS,
+  };
+}

@@ -1,0 +1,35 @@
+import type Anthropic from "@anthropic-ai/sdk";
+import { z } from "zod";
+import type { Workflow } from "../config/workflows.js";
+import { editFile } from "./edit-file.js";
+import { listFiles } from "./list-files.js";
+import { readFile } from "./read-file.js";
+import { requestPlan } from "./request-plan.js";
+import { rollback } from "./rollback.js";
+import { runTestSuite } from "./run-test-suite.js";
+import { searchFiles } from "./search-files.js";
+import type { Tool } from "./tool.js";
+import { writeFile } from "./write-file.js";
+
+export const TOOLS: readonly Tool[] = [
+  listFiles,
+  searchFiles,
+  readFile,
+  writeFile,
+  editFile,
+  runTestSuite,
+  rollback,
+  requestPlan,
+];
+
+export function findTool(name: string): Tool | undefined {
+  return TOOLS.find((tool) => tool.name === name);
+}
+
+/** The tools that a workflow permits, as the model sees them. */
+export function toolDefinitions(workflow: Workflow): Anthropic.Tool[] {
+  return TOOLS.filter((tool) => tool.permitted(workflow)).map(({ name, description, input }) => {
+    const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input" });
+    return { name, description, input_schema: { ...schema, type: "object" } };
+  });
+}

@@ -1,0 +1,12 @@
+import { z } from "zod";
+import { defineTool, type Tool } from "./tool.js";
+
+export const requestPlan: Tool = defineTool({
+  name: "request_plan",
+  description:
+    "Asks for a planning step before your next action. Use it when you face a real choice or have lost the thread.",
+  input: z.strictObject({ reason: z.string().optional() }),
+  effect: "read",
+  permitted: ({ thought_mode, thinking_level }) => thought_mode === "sparse" && thinking_level !== "off",
+  run: async () => ({ text: "You will be asked for a plan next." }),
+});

@@ -1,0 +1,26 @@
+import { z } from "zod";
+import { canWrite, defineTool, type Tool, ToolError } from "./tool.js";
+
+export const rollback: Tool = defineTool({
+  name: "rollback",
+  description:
+    "Puts every file back as it was at the end of an earlier iteration, to leave a dead end. " +
+    "Each tool output shows its iteration. Iteration 0 is the repository as you found it.",
+  input: z.strictObject({ iteration: z.int().nonnegative() }),
+  effect: "write",
+  permitted: canWrite,
+  subject: ({ iteration }) => String(iteration),
+
+  async run({ iteration }, { run, checkout, known }) {
+    const { progress } = run;
+    if (iteration >= progress.iteration) {
+      throw new ToolError(
+        `This is iteration ${progress.iteration}. Choose one from 0 to ${progress.iteration - 1}.`,
+      );
+    }
+    await checkout.revertTo(progress.checkpointAt(iteration));
+    known.clear();
+    const moment = iteration === 0 ? "the start of the run" : `the end of iteration ${iteration}`;
+    return { text: `The files are as they were at ${moment}. Read a file again before you edit it.` };
+  },
+});

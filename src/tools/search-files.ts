@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { GitError } from "../workspace/git.js";
+import { canRead, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+
+const MOST_BYTES = 1024 * 1024;
+const LONGEST_MATCH = 300;
+const TIME_LIMIT_MS = 30_000;
+
+export const searchFiles: Tool = defineTool({
+  name: "search_files",
+  description:
+    "Searches the contents of the repository's files, and gives each match as path:line:text. " +
+    "A query with no capital letter ignores case.",
+  input: z.strictObject({
+    query: z
+      .string()
+      .min(1)
+      .max(2000)
+      .regex(/^[^\0\n]*$/, "must be one line.")
+      .describe("A regular expression, or literal text."),
+    path: z.string().optional().describe("A file or folder to search in. Default: the root."),
+  }),
+  effect: "read",
+  permitted: canRead,
+  path: ({ path }) => path ?? ".",
+
+  async run({ query, path = "." }, context) {
+    const within = (await context.checkout.resolve(path)).relative || ".";
+    // Not every git has Perl syntax, and a model often means "total(" as it stands.
+    for (const syntax of ["--perl-regexp", "--extended-regexp", "--fixed-strings"]) {
+      const found = await grep(syntax, query, within, context);
+      if (!found) continue;
+      const lines = [...found.matchAll(/([^\0]+)\0(\d+)\0([^\n]*)\n/g)].map(
+        ([, file, line, text = ""]) => `${file}:${line}:${text.trimEnd().slice(0, LONGEST_MATCH)}`,
+      );
+      if (found.length >= MOST_BYTES) lines.push("There are more matches. Narrow the query or the path.");
+      return { text: lines.join("\n") };
+    }
+    return { text: "No matches.", empty: true };
+  },
+});
+
+async function grep(
+  syntax: string,
+  query: string,
+  within: string,
+  { checkout, signal }: ToolContext,
+): Promise<string> {
+  const ignoreCase = query === query.toLowerCase() ? ["--ignore-case"] : [];
+  const args = ["grep", "-z", "-n", "-I", "--no-textconv", syntax, ...ignoreCase, "-e", query, "--", within];
+  const deadline = AbortSignal.timeout(TIME_LIMIT_MS);
+  try {
+    const options = { accept: [1], maxBytes: MOST_BYTES, signal: AbortSignal.any([signal, deadline]) };
+    return (await checkout.git.bytes(args, options)).toString();
+  } catch (error) {
+    if (deadline.aborted)
+      throw new ToolError("The search took too long. Simplify the query or narrow the path.");
+    if (error instanceof GitError && syntax !== "--fixed-strings") return "";
+    throw error;
+  }
+}

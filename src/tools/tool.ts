@@ -1,0 +1,47 @@
+import type { z } from "zod";
+import type { Workflow } from "../config/workflows.js";
+import type { EventBody, ToolResult } from "../runs/events.js";
+import type { Run } from "../runs/run.js";
+import type { RunStore } from "../runs/store.js";
+import type { Checkout } from "../workspace/checkout.js";
+
+export interface ToolContext {
+  run: Run;
+  store: RunStore;
+  checkout: Checkout;
+  signal: AbortSignal;
+  /** A hash of each file as the agent last saw it, including earlier calls of this batch. */
+  known: Map<string, string>;
+  emit(event: EventBody): void;
+}
+
+export interface ToolOutput extends Pick<ToolResult, "surprise" | "empty" | "file"> {
+  text: string;
+  /** Where the text's lines can be read again, should it have to be cut. */
+  source?: { path: string; firstLine: number };
+}
+
+export interface Tool<Input = unknown> {
+  name: string;
+  description: string;
+  /** Gives the type, the validation and the JSON Schema that the model sees. */
+  input: z.ZodType<Input>;
+  /** Reads run in parallel. Writes run in order, and are skipped after a surprise. A check runs alone. */
+  effect: "read" | "write" | "check";
+  permitted(workflow: Workflow): boolean;
+  /** The file or folder that a call is about. */
+  path?(input: Input): string | undefined;
+  /** What an approval rule's pattern is matched against, if not the path. */
+  subject?(input: Input): string;
+  run(input: Input, context: ToolContext): Promise<ToolOutput>;
+}
+
+/** A call that did not work. The message goes to the model, so it says what to try instead. */
+export class ToolError extends Error {}
+
+export function defineTool<Input>(tool: Tool<Input>): Tool {
+  return tool;
+}
+
+export const canRead = ({ permissions }: Workflow): boolean => permissions.fs_read;
+export const canWrite = ({ permissions }: Workflow): boolean => permissions.fs_write === "workspace";

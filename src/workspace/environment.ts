@@ -1,0 +1,36 @@
+import type { Environment } from "../config/settings.js";
+
+/** What toolchains need to find themselves. Anything else might be a secret, so it must be asked for by name. */
+const ORDINARY = new RegExp(
+  `^(${[
+    "PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\\w+|TZ|TMPDIR",
+    "SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE",
+    "NVM_DIR|VOLTA_HOME|PYENV_(ROOT|VERSION)|VIRTUAL_ENV|CONDA_PREFIX",
+    "GOROOT|GOPATH|GOMODCACHE|GOTOOLCHAIN|CARGO_HOME|RUSTUP_(HOME|TOOLCHAIN)|JAVA_HOME|DOTNET_ROOT",
+  ].join("|")})$`,
+);
+
+/** The service's own settings and keys. Not even `pass_env` hands these over. */
+const RESERVED =
+  /^(ANTHROPIC_|SIXPHASE_|AzureWebJobs|APPLICATIONINSIGHTS_|LANGFUSE_|OTEL_|IDENTITY_|MSI_|WEBSITE_)/i;
+
+const QUIET = {
+  CI: "true",
+  NO_COLOR: "1",
+  TERM: "dumb",
+  PYTHONDONTWRITEBYTECODE: "1",
+  DOTNET_CLI_TELEMETRY_OPTOUT: "1",
+  npm_config_update_notifier: "false",
+  npm_config_audit: "false",
+  npm_config_fund: "false",
+};
+
+export function commandEnvironment(env: Environment, passed: readonly string[]): Record<string, string> {
+  const chosen = Object.entries(env).filter(
+    (entry): entry is [string, string] =>
+      entry[1] !== undefined &&
+      (ORDINARY.test(entry[0]) || passed.includes(entry[0])) &&
+      !RESERVED.test(entry[0]),
+  );
+  return { ...QUIET, ...Object.fromEntries(chosen) };
+}

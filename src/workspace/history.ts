@@ -1,0 +1,140 @@
+import { mkdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { ifExists } from "../errors.js";
+import type { Checkpoint } from "../runs/events.js";
+import type { Run } from "../runs/run.js";
+import type { RunStore } from "../runs/store.js";
+import { Git, GitError, WITHOUT_USER_CONFIG } from "./git.js";
+
+/** A problem with the repository that trying again will not mend. */
+export class WorkspaceError extends Error {}
+
+export interface Change {
+  path: string;
+  status: "added" | "modified" | "deleted";
+}
+
+const CHECKPOINT_REF = "refs/sixphase/checkpoint";
+const AS_WRITTEN = ["--no-ext-diff", "--no-textconv"];
+
+/**
+ * A run's private copy of the repository's objects, and its checkpoints. The copy is only a cache:
+ * each checkpoint is stored as a bundle of what it added, so any machine can build it again.
+ */
+export class History {
+  readonly gitFolder: string;
+  readonly git: Git;
+
+  constructor(
+    private readonly folder: string,
+    private readonly run: Run,
+    private readonly store: RunStore,
+  ) {
+    this.gitFolder = join(folder, "git");
+    this.git = new Git(folder, { ...WITHOUT_USER_CONFIG, ...this.tag, GIT_DIR: this.gitFolder });
+  }
+
+  /** Marks every process that works in this folder, so that any left by a crash can be found. */
+  get tag(): { SIXPHASE_WORKSPACE: string } {
+    return { SIXPHASE_WORKSPACE: this.folder };
+  }
+
+  /** Makes every recorded checkpoint available here. */
+  async catchUp(signal?: AbortSignal): Promise<void> {
+    if (!(await ifExists(stat(this.gitFolder)))) await this.#clone(signal);
+    const commits = this.run.progress.checkpoints.slice(1).map(({ commit }) => commit);
+    if (commits.length === 0) return;
+
+    const answers = await this.git.text(["cat-file", "--batch-check"], { input: `${commits.join("\n")}\n` });
+    for (const commit of commits.filter((id) => answers.includes(`${id} missing`))) {
+      const bundle = await this.store.attachment(this.run.id, `checkpoints/${commit}.bundle`);
+      if (!bundle) throw new WorkspaceError(`Checkpoint ${commit} is missing from the run store.`);
+      const file = join(this.folder, "incoming.bundle");
+      await writeFile(file, bundle);
+      await this.git.text(["bundle", "unbundle", file]);
+    }
+  }
+
+  /** Commits a tree on top of `parent`, and stores it durably. */
+  async save(tree: string, parent: Checkpoint): Promise<Checkpoint> {
+    const commit = await this.commit(tree, parent.commit, "Checkpoint", this.run.spec.created_at);
+    await this.git.text(["update-ref", CHECKPOINT_REF, commit]);
+    const bundle = await this.git.bytes([
+      "bundle",
+      "create",
+      "--quiet",
+      "-",
+      `${parent.commit}..${CHECKPOINT_REF}`,
+    ]);
+    await this.store.attach(this.run.id, `checkpoints/${commit}.bundle`, bundle);
+    return { commit, tree };
+  }
+
+  /** The same arguments always give the same commit, so a repeated step makes no second one. */
+  commit(tree: string, parent: string, message: string, date: string): Promise<string> {
+    const identity = { NAME: "Sixphase", EMAIL: "sixphase@localhost", DATE: date };
+    const env = Object.fromEntries(
+      Object.entries(identity).flatMap(([field, value]) => [
+        [`GIT_AUTHOR_${field}`, value],
+        [`GIT_COMMITTER_${field}`, value],
+      ]),
+    );
+    return this.git.text(["commit-tree", tree, "-p", parent], { input: message.replaceAll("\0", ""), env });
+  }
+
+  patch(from: string, to: string): Promise<Buffer> {
+    return this.git.bytes([
+      "diff-tree",
+      "-r",
+      "--patch",
+      "--binary",
+      "--find-renames",
+      ...AS_WRITTEN,
+      from,
+      to,
+    ]);
+  }
+
+  async changes(from: string, to: string): Promise<Change[]> {
+    const fields = await this.git.list(["diff-tree", "-r", "-z", "--name-status", from, to]);
+    return fields.flatMap((letter, index): Change[] => {
+      const status = letter === "A" ? "added" : letter === "D" ? "deleted" : "modified";
+      return index % 2 === 0 ? [{ path: fields[index + 1] ?? "", status }] : [];
+    });
+  }
+
+  files(tree: string): Promise<string[]> {
+    return this.git.list(["ls-tree", "-r", "-z", "--name-only", tree]);
+  }
+
+  read(tree: string, path: string): Promise<Buffer> {
+    return this.git.bytes(["cat-file", "blob", `${tree}:${path}`]);
+  }
+
+  async #clone(signal?: AbortSignal): Promise<void> {
+    const { repo, commit } = this.run.spec.source;
+    const draft = join(this.folder, "cloning");
+    await rm(draft, { recursive: true, force: true });
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    // These calls keep the user's git config, which may hold the credentials for the remote.
+    const git = new Git(draft, { ...this.tag, GIT_DIR: draft });
+    try {
+      const clone = ["clone", "--quiet", "--bare", "--template=", "--", repo, draft];
+      await new Git(this.folder, this.tag).text(clone, { signal });
+      if (!(await git.text(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { accept: [1] }))) {
+        await git.text(["fetch", "--quiet", "--", repo, commit], { signal });
+      }
+    } catch (error) {
+      if (!(error instanceof GitError) || !(await this.#isSourceGone())) throw error;
+      throw new WorkspaceError(`Could not get commit ${commit} from ${repo}. ${error.message}`);
+    }
+    await git.text(["config", "core.bare", "false"]);
+    await git.text(["config", "--remove-section", "remote.origin"], { accept: [128] });
+    await rename(draft, this.gitFolder);
+  }
+
+  async #isSourceGone(): Promise<boolean> {
+    const { repo, kind } = this.run.spec.source;
+    return kind === "folder" && !(await ifExists(stat(repo)));
+  }
+}

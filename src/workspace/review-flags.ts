@@ -1,0 +1,66 @@
+import { isDeepStrictEqual } from "node:util";
+import picomatch from "picomatch";
+import type { Outcome } from "../runs/events.js";
+import type { Run } from "../runs/run.js";
+import type { Change, History } from "./history.js";
+
+const isTest = picomatch(
+  [
+    "**/{test,tests,__tests__,__snapshots__,spec,specs,e2e,testdata}/**",
+    "**/*{.test,.spec,_test,_spec,-test,Test,Tests}.*",
+    "**/{test_*,test-*,test.*,tests.*,*.snap}",
+  ],
+  { dot: true },
+);
+
+const configuresChecks = picomatch(
+  [
+    "sixphase.{yaml,yml}",
+    "{.github/workflows,.ci}/**",
+    "**/{Makefile,justfile,.npmrc,pyproject.toml,setup.cfg,tox.ini,pytest.ini,conftest.py,noxfile.py}",
+    "**/{Cargo.toml,go.mod,.golangci.*,ruff.toml,.flake8,mypy.ini}",
+    "**/{jest,vitest,vite,playwright,cypress,eslint,ava}.config.*",
+    "**/{.eslintrc*,.eslintignore,.mocharc*,biome.json*,tsconfig*.json}",
+  ],
+  { dot: true },
+);
+
+/** The changes that could have made the checks pass without the work being right. */
+export async function reviewFlags(
+  run: Run,
+  history: History,
+  changes: readonly Change[],
+): Promise<Outcome["flags"]> {
+  const { source, profile } = run.spec;
+  const paths = changes.map(({ path }) => path);
+  if (paths.length === 0) return { tests_changed: [], check_definitions_changed: [] };
+
+  const scriptsAt = async (tree: string, path: string): Promise<unknown[]> => {
+    const manifest = await history
+      .read(tree, path)
+      .then((bytes) => JSON.parse(new TextDecoder().decode(bytes)))
+      .catch(() => undefined);
+    return [manifest?.scripts, manifest?.jest, manifest?.mocha, manifest?.ava];
+  };
+  const commands = [
+    ...profile.checks,
+    profile.e2e,
+    JSON.stringify(await scriptsAt(source.tree, "package.json")),
+  ];
+  const named = new Set(
+    commands.flatMap((text) => text?.split(/[\s"'\\;&|=]+/) ?? []).map((word) => word.replace(/^\.\//, "")),
+  );
+
+  const definesChecks = async (path: string): Promise<boolean> => {
+    if (!/(^|\/)package\.json$/.test(path)) return configuresChecks(path) || named.has(path);
+    return !isDeepStrictEqual(
+      await scriptsAt(source.tree, path),
+      await scriptsAt(run.progress.checkpoint.tree, path),
+    );
+  };
+  const verdicts = await Promise.all(paths.map(definesChecks));
+  return {
+    tests_changed: paths.filter((path) => isTest(path)),
+    check_definitions_changed: paths.filter((_, index) => verdicts[index]),
+  };
+}

@@ -1,0 +1,101 @@
+import { mkdir, readdir, realpath, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Settings } from "../config/settings.js";
+import { ifExists } from "../errors.js";
+import type { Run } from "../runs/run.js";
+import type { RunStore } from "../runs/store.js";
+import { withLock } from "../system/file-lock.js";
+import { killTagged } from "../system/processes.js";
+import { Turns } from "../system/turns.js";
+import { Checkout } from "./checkout.js";
+import type { CommandResult } from "./command.js";
+import { History } from "./history.js";
+
+export interface Opened {
+  checkout: Checkout;
+  /** The result of `setup`, if this call had to run it. */
+  setup?: CommandResult;
+}
+
+/** This machine's copies of runs' repositories. A warm copy is reused, and a missing one is rebuilt. */
+export class Workspaces {
+  readonly #checkouts = new Map<string, Checkout>();
+  readonly #turns = new Turns();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly store: RunStore,
+  ) {}
+
+  /** The run's commits, without its files. Safe to use while the run is working. */
+  async history(run: Run, signal?: AbortSignal): Promise<History> {
+    const folder = await this.#folderOf(run.id);
+    const history = new History(folder, run, this.store);
+    await this.#turns.take(run.id, () => withLock(`${folder}.lock`, () => history.catchUp(signal)));
+    return history;
+  }
+
+  /** The run's files, set up and exactly as its last recorded checkpoint has them. */
+  async open(run: Run, signal: AbortSignal): Promise<Opened> {
+    const { checkpoint } = run.progress;
+    const warm = this.#checkouts.get(run.id);
+    if (warm?.isAt(checkpoint)) return { checkout: warm };
+
+    const folder = await this.#folderOf(run.id);
+    if (!warm) await clearAfterCrash(folder);
+    const history = await this.history(run, signal);
+    const checkout = warm ?? new Checkout(folder, history, run.spec, this.settings);
+    const setup = await setUp(folder, checkout, run, signal);
+    await checkout.restore(checkpoint);
+    if (!setup || setup.exitCode === 0) this.#checkouts.set(run.id, checkout);
+    return { checkout, setup };
+  }
+
+  /** For a process that is about to exit. */
+  stopCommands(): void {
+    for (const { folder } of this.#checkouts.values()) killTagged(`SIXPHASE_WORKSPACE=${folder}`);
+  }
+
+  async remove(id: string): Promise<void> {
+    this.#checkouts.delete(id);
+    const folder = await this.#folderOf(id);
+    killTagged(`SIXPHASE_WORKSPACE=${folder}`);
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  async #folderOf(id: string): Promise<string> {
+    const parent = join(this.settings.home, "workspaces");
+    await mkdir(parent, { recursive: true, mode: 0o700 });
+    return join(await realpath(parent), id);
+  }
+}
+
+/** Setup always sees the starting commit, so that a rebuilt checkout runs no script that the agent wrote. */
+async function setUp(
+  folder: string,
+  checkout: Checkout,
+  run: Run,
+  signal: AbortSignal,
+): Promise<CommandResult | undefined> {
+  const { setup } = run.spec.profile;
+  const done = join(folder, "set-up");
+  if (!setup || (await ifExists(stat(done)))) return undefined;
+
+  await rm(checkout.root, { recursive: true, force: true });
+  await checkout.restore(run.spec.source);
+  const result = await checkout.run(setup, signal);
+  if (result.exitCode !== 0) return result;
+  await checkout.ignoreUntracked();
+  await writeFile(done, "");
+  return result;
+}
+
+/** A host that was killed can leave commands running, and git's lock files behind. */
+async function clearAfterCrash(folder: string): Promise<void> {
+  if (!(await ifExists(stat(folder)))) return;
+  killTagged(`SIXPHASE_WORKSPACE=${folder}`);
+  for (const place of [join(folder, "git"), join(folder, "git", "refs", "sixphase")]) {
+    const locks = ((await ifExists(readdir(place))) ?? []).filter((name) => name.endsWith(".lock"));
+    await Promise.all(locks.map((name) => rm(join(place, name), { force: true })));
+  }
+}
