@@ -1,0 +1,38 @@
+import { app } from "@azure/functions";
+import * as df from "durable-functions";
+import { ACTIVITIES } from "../src/activities/index.js";
+import type { ArgsOf, StepCall, StepName } from "../src/activities/protocol.js";
+import { runStep } from "../src/activities/step.js";
+import { respond } from "../src/api/http.js";
+import { ROUTES } from "../src/api/routes.js";
+import { INBOX, inboxEntity } from "../src/loop/inbox.js";
+import { agentLoop, ORCHESTRATOR } from "../src/loop/orchestrator.js";
+import type { Services } from "../src/services.js";
+
+/** Registers the app with whichever host has loaded it. */
+export function register(services: Services): void {
+  app.setup({ enableHttpStream: true });
+
+  df.app.orchestration(ORCHESTRATOR, agentLoop);
+  df.app.entity(INBOX, inboxEntity);
+  for (const name of Object.keys(ACTIVITIES) as StepName[]) registerActivity(services, name);
+
+  for (const route of ROUTES) {
+    app.http(route.name, {
+      methods: [route.method],
+      route: route.path,
+      authLevel: route.isPublic ? "anonymous" : "function",
+      extraInputs: [df.input.durableClient()],
+      handler: (request, context) =>
+        respond(route, request, { ...services, durable: df.getClient(context) }, (error) =>
+          context.error(error),
+        ),
+    });
+  }
+}
+
+function registerActivity<Name extends StepName>(services: Services, name: Name): void {
+  df.app.activity(name, {
+    handler: (call: StepCall<ArgsOf<Name>>) => runStep(services, name, ACTIVITIES[name], call),
+  });
+}

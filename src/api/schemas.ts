@@ -1,0 +1,36 @@
+import { z } from "zod";
+import { commandSchema } from "../config/repository.js";
+import { thinkingLevelSchema } from "../config/workflows.js";
+
+const MAX_TEXT_CHARACTERS = 100_000;
+
+const text = z
+  .string()
+  .max(
+    MAX_TEXT_CHARACTERS,
+    `is over the limit of ${MAX_TEXT_CHARACTERS} characters. Commit long material and name the file.`,
+  )
+  .regex(/\S/, "cannot be empty.");
+
+export const startRunSchema = z.strictObject({
+  task: text,
+  repo: z.string().min(1).max(4096),
+  ref: z.string().max(1024).optional(),
+  workflow: z.string().max(200).optional(),
+  thinking_level: thinkingLevelSchema.optional(),
+  checks: z.array(commandSchema).max(50).optional(),
+  max_cost_usd: z.number().positive("must be more than 0.").optional(),
+});
+export type StartRun = z.infer<typeof startRunSchema>;
+
+export const messageSchema = z.strictObject({ text });
+
+export const listQuerySchema = z.object({
+  limit: z.coerce.number().int().min(1).max(200).default(50),
+  cursor: z.string().max(2000).optional(),
+});
+
+export const eventsQuerySchema = z.object({
+  after: z.coerce.number("must be an event's seq.").int().nonnegative().default(0),
+  limit: z.coerce.number().int().min(1).max(5000).default(1000),
+});

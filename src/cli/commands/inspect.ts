@@ -1,0 +1,40 @@
+import { connect, mentionIfPaused } from "../connection.js";
+import { follow, report, stillRunningFarewell } from "../follow.js";
+import { describeList } from "../record-view.js";
+import { plain, print, printJson, say } from "../terminal.js";
+
+export async function list({ limit, json }: { limit: number; json?: boolean }): Promise<number> {
+  const { client, host } = await connect();
+  const page = await client.list(limit);
+  if (json) printJson(page);
+  else
+    print(
+      page.runs.length > 0 ? describeList(page.runs) : 'No runs yet. Start one with: sixphase run "TASK"',
+    );
+
+  for (const reason of page.unreadable ?? []) say(reason);
+  if (page.next && !json) say("There are older runs. Show more with --limit.");
+  const orphans = (await host?.engine.orphans()) ?? [];
+  if (orphans.length > 0) say(`Nothing is running ${orphans.join(", ")}. Carry on with: sixphase resume`);
+  return 0;
+}
+
+export async function show(id: string, options: { json?: boolean }): Promise<number> {
+  const connection = await connect();
+  report(await connection.client.get(id), options);
+  await mentionIfPaused(connection, id);
+  return 0;
+}
+
+export async function watch(id: string, options: { json?: boolean }): Promise<number> {
+  const connection = await connect();
+  await mentionIfPaused(connection, id);
+  return report(await follow(connection, id, stillRunningFarewell(id)), options);
+}
+
+export async function diff(id: string): Promise<number> {
+  const patch = await (await connect()).client.diff(id);
+  // A pipe gets the exact bytes, so that `git apply` can take them.
+  process.stdout.write(process.stdout.isTTY ? plain(patch.toString()) : patch);
+  return 0;
+}

@@ -1,0 +1,26 @@
+import { join } from "node:path";
+import { loadConfig } from "../../config/load.js";
+import { readSettings } from "../../config/settings.js";
+import { KEY_FILE, listen, storedKey } from "../../host/server.js";
+import { embed } from "../connection.js";
+import { say } from "../terminal.js";
+
+export async function serve({ port }: { port: number }): Promise<number> {
+  const settings = readSettings(process.env);
+  if (settings.repos.length === 0) settings.repos = [process.cwd()];
+  for (const warning of (await loadConfig(settings.configFolder)).warnings) say(warning);
+
+  const { host } = await embed(settings);
+  const givenKey = process.env.SIXPHASE_KEY?.trim();
+  const url = await listen(host, port, givenKey || (await storedKey(host.services.store.storage)));
+
+  if (settings.apiKey) for (const id of await host.engine.serve()) say(`Carrying on with run ${id}`);
+  else say("ANTHROPIC_API_KEY is not set, so runs can be read but not started or carried on.");
+  say(`Repositories: ${String(settings.repos)}`);
+  say(`Key: ${givenKey ? "SIXPHASE_KEY" : `in ${join(settings.home, KEY_FILE)}`}`);
+  say(`Listening on ${url}`);
+
+  await new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
+  say("Stopped. Unfinished runs carry on at the next start.");
+  return 0;
+}

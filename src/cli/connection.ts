@@ -1,0 +1,38 @@
+import { Client } from "../client/client.js";
+import { readSettings, type Settings } from "../config/settings.js";
+import { UserError } from "../errors.js";
+import type { Host } from "../host/host.js";
+import { say } from "./terminal.js";
+
+export interface Connection {
+  client: Client;
+  /** Present when the app runs inside this process. */
+  host?: Host;
+}
+
+/** Every command is a client of the HTTP API: of SIXPHASE_URL if that is set, or else of a host in this process. */
+export async function connect(): Promise<Connection> {
+  const { SIXPHASE_URL: url, SIXPHASE_KEY: key } = process.env;
+  if (!url) return embed({ ...readSettings(process.env), repos: "any" });
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
+    throw new UserError(`SIXPHASE_URL: "${url}" is not an http or https URL.`);
+  }
+  return { client: new Client({ url, key }) };
+}
+
+export async function embed(settings: Settings): Promise<Required<Connection>> {
+  // Loaded on demand: a client of a remote service needs none of it.
+  const [{ createHost }, { register }] = await Promise.all([
+    import("../host/host.js"),
+    import("../../functions/register.js"),
+  ]);
+  const host = createHost(settings, register, say);
+  const fetch = (request: Request): Promise<Response> => host.handle(request, { isAuthorised: true });
+  return { host, client: new Client({ url: "http://localhost", fetch }) };
+}
+
+/** Tells the user if nothing is working on a run, so that they do not wait for it in vain. */
+export async function mentionIfPaused({ host }: Connection, id: string): Promise<void> {
+  if ((await host?.engine.orphans())?.includes(id))
+    say(`Nothing is running ${id}. Carry it on with: sixphase resume ${id}`);
+}

@@ -1,0 +1,43 @@
+import { constants } from "node:os";
+import type { RunRecord } from "../runs/record.js";
+import type { Connection } from "./connection.js";
+import { ProgressView } from "./progress-view.js";
+import { describeRecord } from "./record-view.js";
+import { print, printJson, say } from "./terminal.js";
+
+/** Shows a run until it ends. `farewell` is what to tell a user who presses Ctrl-C before that. */
+export async function follow({ client, host }: Connection, id: string, farewell: string): Promise<RunRecord> {
+  const view = new ProgressView(process.stderr);
+  const leave = (signal: "SIGINT" | "SIGTERM" | "SIGHUP"): void => {
+    view.clearStatus();
+    say(farewell);
+    process.exit(128 + constants.signals[signal]);
+  };
+  const giveUp = (stalled: string): void => void (stalled === id && process.exit(1));
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+  for (const signal of signals) process.on(signal, leave);
+  host?.engine.on("stalled", giveUp);
+  try {
+    for await (const event of client.events(id)) view.show(event);
+    await host?.engine.settled(id);
+    return await client.get(id);
+  } finally {
+    for (const signal of signals) process.off(signal, leave);
+    host?.engine.off("stalled", giveUp);
+  }
+}
+
+export function pausedFarewell(id: string): string {
+  return `Paused. Carry on with: sixphase resume ${id}\nOr end the run with: sixphase cancel ${id}`;
+}
+
+export function stillRunningFarewell(id: string): string {
+  return `The run goes on. Follow it with: sixphase watch ${id}\nOr end it with: sixphase cancel ${id}`;
+}
+
+/** Prints a finished run, and gives the exit code for it. */
+export function report(record: RunRecord, { json }: { json?: boolean }): number {
+  if (json) printJson(record);
+  else print(describeRecord(record));
+  return record.status === "completed" ? 0 : 1;
+}

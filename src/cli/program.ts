@@ -1,0 +1,91 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { thinkingLevelSchema } from "../config/workflows.js";
+import { packageVersion } from "../package.js";
+import { demo } from "./commands/demo.js";
+import { diff, list, show, watch } from "./commands/inspect.js";
+import { resume, run } from "./commands/run.js";
+import { serve } from "./commands/serve.js";
+import { cancel, send } from "./commands/steer.js";
+
+const ID = "zz4h0k2mq7c1xa";
+
+/** Parses the arguments, runs the command and resolves to its exit code. */
+export async function runCommandLine(argv: readonly string[]): Promise<number> {
+  let exitCode = 0;
+  const program = new Command("sixphase")
+    .description("Give a task and a git repository to a Claude agent, and get back a verified branch.")
+    .version(packageVersion)
+    .exitOverride();
+
+  const command = <Args extends unknown[]>(
+    usage: string,
+    description: string,
+    example: string,
+    action: (...args: Args) => Promise<number>,
+  ): Command =>
+    program
+      .command(usage)
+      .description(description)
+      .addHelpText("after", `\nExample:\n  sixphase ${example}`)
+      .action(async (...args) => {
+        exitCode = await action(...(args as Args));
+      });
+  const json = ["--json", "print the result as JSON"] as const;
+
+  command(
+    "run <task>",
+    "do a task, and leave the result on a branch",
+    'run "fix the failing test" --max-cost 1',
+    run,
+  )
+    .option("--repo <path|url>", "the git repository", ".")
+    .option("--ref <ref>", "the branch, tag or commit to start from (default: HEAD)")
+    .option("--workflow <name>", "a workflow from workflows.yaml (default: coder)")
+    .addOption(
+      new Option("--thinking <level>", "override the workflow's level").choices(thinkingLevelSchema.options),
+    )
+    .option("--check <command>", "a check to run in place of the repository's; repeatable", collect)
+    .option("--max-cost <usd>", "override the workflow's dollar cap", dollarAmount)
+    .option(...json);
+  command(
+    "resume [id]",
+    "carry on with an interrupted run, or with all of them",
+    `resume ${ID}`,
+    resume,
+  ).option(...json);
+  command("list", "list runs, newest first", "list --limit 5", list)
+    .option("--limit <count>", "how many to show", wholeNumber(1, 200), 20)
+    .option(...json);
+  command("show <id>", "print a run's record", `show ${ID} --json`, show).option(...json);
+  command("watch <id>", "follow a run from its first event to its end", `watch ${ID}`, watch).option(...json);
+  command("diff <id>", "print a run's change as a patch", `diff ${ID} | git apply`, diff);
+  command("send <id> <text>", "send a message to a running agent", `send ${ID} "keep the public API"`, send);
+  command("cancel <id>", "stop a run, and keep its changes on its branch", `cancel ${ID}`, cancel);
+  command(
+    "serve",
+    "serve the HTTP API on loopback, and carry on unfinished runs",
+    "serve --port 7071",
+    serve,
+  ).option("--port <port>", "the port, or 0 for any free one", wholeNumber(0, 65_535), 7071);
+  command("demo", "fix a bug in a sample repository; needs no key", "demo", demo).option(...json);
+
+  await program.parseAsync(argv);
+  return exitCode;
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function dollarAmount(text: string): number {
+  const amount = Number(text.replace(/^\$/, ""));
+  if (amount > 0 && Number.isFinite(amount)) return amount;
+  throw new InvalidArgumentError("Give an amount above 0, such as 2.50.");
+}
+
+function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}

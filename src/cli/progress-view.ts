@@ -1,0 +1,125 @@
+import type { Delta, RunEvent } from "../runs/events.js";
+import { firstLine } from "../runs/markup.js";
+import { dollars, paint, plain, type Style } from "./terminal.js";
+
+interface Line {
+  label: string;
+  style: Style;
+  text: string;
+}
+
+const OUTPUT_LINES_SHOWN = 4;
+
+/** Shows a run as it goes. A terminal gets colour, streamed thoughts and a status line, and a pipe gets plain lines. */
+export class ProgressView {
+  #cost: number | null = 0;
+  #phase = "starting";
+  #iteration = 0;
+  #streamed = "";
+
+  constructor(private readonly out: NodeJS.WriteStream) {}
+
+  show(event: RunEvent | Delta): void {
+    if (event.type === "delta") {
+      this.#streamed = (this.#streamed + event.text).slice(-500);
+    } else {
+      this.#streamed = "";
+      this.#iteration = event.iteration;
+      if (event.type === "phase") this.#phase = event.phase;
+      if (event.type === "model_call") {
+        this.#cost = this.#cost === null || event.cost_usd === null ? null : this.#cost + event.cost_usd;
+      }
+      const line = describe(event);
+      if (line) this.#print(line);
+    }
+    if (event.type === "finished") this.clearStatus();
+    else this.#showStatus();
+  }
+
+  clearStatus(): void {
+    if (this.out.isTTY) this.out.write("\r\x1b[K");
+  }
+
+  #print({ label, style, text }: Line): void {
+    this.clearStatus();
+    // Continuation lines are indented, so that no text can pass for a line of ours.
+    const body = plain(text).trim().replaceAll("\n", "\n    ");
+    this.out.write(
+      `${paint(this.out, "dim", this.#position)} ${paint(this.out, style, `${label}:`)} ${body}\n`,
+    );
+  }
+
+  #showStatus(): void {
+    if (!this.out.isTTY) return;
+    const room = Math.max(0, (this.out.columns || 80) - this.#position.length - 4);
+    // Some characters are two columns wide, and a status line that wrapped could not be erased.
+    const text = plain(this.#streamed).replace(/\s+/g, " ");
+    const fits = /^[ -~]*$/.test(text) ? room : Math.floor(room / 2);
+    this.out.write(
+      `\r\x1b[K${paint(this.out, "dim", `${this.#position} … ${text.slice(Math.max(0, text.length - fits))}`)}`,
+    );
+  }
+
+  get #position(): string {
+    return `[${this.#iteration} ${this.#phase} ${dollars(this.#cost)}]`;
+  }
+}
+
+function describe(event: RunEvent): Line | undefined {
+  const line = (label: string, style: Style, text: string): Line => ({ label, style, text });
+  switch (event.type) {
+    case "notice":
+      return line("Notice", "yellow", event.text);
+    case "setup":
+      return line(
+        "Setup",
+        event.passed ? "green" : "red",
+        `${event.command} ${event.passed ? "finished" : "failed"}`,
+      );
+    case "message":
+      return line("Message", "bold", event.text);
+    case "note":
+      return line("Sixphase", "yellow", event.text);
+    case "compaction":
+      return line(
+        "Compaction",
+        "dim",
+        `about ${event.tokens_before} tokens to ${event.tokens_after} (${event.strategy})`,
+      );
+    case "retry":
+      return line(
+        "Waiting",
+        "yellow",
+        `${event.reason}. Trying again in ${Math.ceil(event.wait_ms / 1000)} s.`,
+      );
+    case "thought":
+      return line("Thought", "cyan", event.text);
+    case "critique":
+      return line(
+        "Critique",
+        "magenta",
+        [event.unreadable ? "unreadable, so the plan stands" : event.verdict, ...event.gaps].join("\n- "),
+      );
+    case "reply":
+      return event.text ? line(event.final ? "Final Answer" : "Agent", "bold", event.text) : undefined;
+    case "tool_call":
+      return line("Action", "bold", `${event.tool} ${firstLine(JSON.stringify(event.input), 160)}`);
+    case "tool_result":
+      return line("Observation", event.is_error ? "red" : "dim", preview(event.output));
+    case "check":
+      if (event.by === "agent") return undefined;
+      return line(
+        "Check",
+        event.passed ? "green" : "red",
+        `${event.command} ${event.passed ? "passed" : "failed"}`,
+      );
+    default:
+      return undefined;
+  }
+}
+
+function preview(output: string): string {
+  const lines = output.split("\n").filter((line) => line.trim());
+  const more = lines.length > OUTPUT_LINES_SHOWN ? [`… ${lines.length - OUTPUT_LINES_SHOWN} more lines`] : [];
+  return [...lines.slice(0, OUTPUT_LINES_SHOWN).map((line) => firstLine(line, 200)), ...more].join("\n");
+}

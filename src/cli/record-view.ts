@@ -1,0 +1,56 @@
+import { firstLine } from "../runs/markup.js";
+import type { RunRecord } from "../runs/record.js";
+import { dollars, table } from "./terminal.js";
+
+/** The facts that decide whether to trust a run, in the order that a reader needs them. */
+export function describeRecord(record: RunRecord): string {
+  const { flags } = record;
+  const facts: [string, string | null | undefined][] = [
+    ["Run", record.id],
+    ["Task", firstLine(record.task, 100)],
+    ["Status", record.stop_reason ? `${record.status} (${record.stop_reason})` : record.status],
+    ["Error", record.error],
+    ["Verified", record.stop_reason && describeVerification(record)],
+    ["Branch", record.branch],
+    ["Changed", record.changed_files.join(", ")],
+    ["Review", flags.tests_changed.length > 0 ? `tests changed: ${flags.tests_changed.join(", ")}` : null],
+    [
+      "Review",
+      flags.check_definitions_changed.length > 0
+        ? `checks changed: ${flags.check_definitions_changed.join(", ")}`
+        : null,
+    ],
+    ...record.unread_messages.map((text): [string, string] => ["Unread", text]),
+    [
+      "Cost",
+      `${dollars(record.cost_usd)} in ${record.iterations} iterations (${record.workflow}, ${record.thinking_level})`,
+    ],
+    ["Answer", record.answer],
+    ["Summary", record.reasoning_summary],
+  ];
+  return facts
+    .flatMap(([name, value]) =>
+      value ? `${name.padEnd(10)}${value.replaceAll("\n", `\n${" ".repeat(10)}`)}` : [],
+    )
+    .join("\n");
+}
+
+export function describeList(records: readonly RunRecord[]): string {
+  const rows = records.map((record) => [
+    record.id,
+    record.status === "failed" ? `failed (${record.stop_reason})` : record.status,
+    record.verified === null ? "-" : record.verified ? "yes" : "no",
+    dollars(record.cost_usd),
+    `${record.created_at.slice(0, 16).replace("T", " ")}Z`,
+    firstLine(record.task, 60),
+  ]);
+  return table([["ID", "STATUS", "VERIFIED", "COST", "STARTED", "TASK"], ...rows]);
+}
+
+function describeVerification({ verified, checks, changed_files }: RunRecord): string {
+  if (verified) return `yes, Sixphase ran: ${checks.join(", ")}`;
+  if (verified === false) return "NO, the checks have not passed on these files";
+  return changed_files.length === 0
+    ? "nothing to verify: no file was changed"
+    : "no, there are no checks to run";
+}

@@ -1,0 +1,47 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+
+export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan" | "magenta";
+
+/** Text from a model, a tool or a repository may not move the cursor, recolour the screen or reorder a line. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text.replaceAll("\r\n", "\n")).replace(
+    /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
+    "\ufffd",
+  );
+}
+
+export function paint(stream: NodeJS.WriteStream, style: Style, text: string): string {
+  return stream.isTTY && stream.hasColors() ? styleText(style, text, { validateStream: false }) : text;
+}
+
+/** Progress and notices go to stderr, which leaves stdout for results. */
+export function say(text: string): void {
+  process.stderr.write(`${plain(text)}\n`);
+}
+
+export function print(text: string): void {
+  process.stdout.write(`${plain(text)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  const escaped = (character: string): string =>
+    `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[\u007f-\u009f]/g, escaped)}\n`);
+}
+
+export function dollars(amount: number | null): string {
+  return amount === null ? "unknown" : `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
+}
+
+export function table(rows: readonly (readonly string[])[]): string {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const widths = rows[0]?.map((_, column) => width(column)) ?? [];
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}

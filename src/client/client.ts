@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { StartRun } from "../api/schemas.js";
+import { messageOf } from "../errors.js";
+import type { Delta, RunEvent } from "../runs/events.js";
+import type { RunRecord } from "../runs/record.js";
+import type { RunPage } from "../runs/store.js";
+
+export interface ClientOptions {
+  /** The service's origin, such as `http://127.0.0.1:7071`. */
+  url: string;
+  key?: string;
+  fetch?(request: Request): Promise<Response>;
+}
+
+/** The service refused a request. A `status` of 0 means that it could not be reached. */
+export class ServiceError extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+const RECONNECT_MS = 500;
+const RECONNECT_FOR_MS = 120_000;
+
+/** A typed client of the HTTP API. */
+export class Client {
+  constructor(private readonly options: ClientOptions) {}
+
+  start(request: StartRun, idempotencyKey?: string): Promise<RunRecord> {
+    return this.#json("POST", "runs", request, idempotencyKey ? { "idempotency-key": idempotencyKey } : {});
+  }
+
+  list(limit: number, cursor?: string): Promise<RunPage> {
+    return this.#json(
+      "GET",
+      `runs?${new URLSearchParams({ limit: String(limit), ...(cursor && { cursor }) })}`,
+    );
+  }
+
+  get(id: string): Promise<RunRecord> {
+    return this.#json("GET", pathOf(id));
+  }
+
+  async diff(id: string): Promise<Buffer> {
+    return Buffer.from(await (await this.#send("GET", `${pathOf(id)}/diff`)).arrayBuffer());
+  }
+
+  send(id: string, text: string): Promise<{ id: string }> {
+    return this.#json("POST", `${pathOf(id)}/messages`, { text });
+  }
+
+  cancel(id: string): Promise<RunRecord> {
+    return this.#json("POST", `${pathOf(id)}/cancel`);
+  }
+
+  resume(id: string): Promise<RunRecord> {
+    return this.#json("POST", `${pathOf(id)}/resume`);
+  }
+
+  /** Every event from the first to `finished`, each once, across dropped connections and restarts. */
+  async *events(id: string): AsyncGenerator<RunEvent | Delta> {
+    let last = 0;
+    let connectedAt = 0;
+    for (;;) {
+      try {
+        const headers = { accept: "text/event-stream", "last-event-id": String(last) };
+        const { body } = await this.#send("GET", `${pathOf(id)}/events`, undefined, headers);
+        const frames =
+          body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()) ?? [];
+        try {
+          for await (const { data } of frames) {
+            const event: RunEvent | Delta = JSON.parse(data);
+            if (event.type !== "delta") last = event.seq;
+            yield event;
+            if (event.type === "finished") return;
+          }
+        } finally {
+          connectedAt = Date.now();
+        }
+      } catch (error) {
+        const isRefusal = error instanceof ServiceError && error.status >= 400 && error.status < 500;
+        if (isRefusal || Date.now() - connectedAt > RECONNECT_FOR_MS) throw error;
+        await sleep(RECONNECT_MS);
+      }
+    }
+  }
+
+  async #json<T>(method: string, path: string, body?: object, headers?: Record<string, string>): Promise<T> {
+    return (await this.#send(method, path, body, headers)).json() as Promise<T>;
+  }
+
+  async #send(
+    method: string,
+    path: string,
+    body?: object,
+    headers: Record<string, string> = {},
+  ): Promise<Response> {
+    const { url, key, fetch: send = fetch } = this.options;
+    const request = new Request(`${url.replace(/(\/api)?\/*$/, "")}/api/${path}`, {
+      method,
+      headers: {
+        ...headers,
+        ...(key && { "x-functions-key": key }),
+        ...(body && { "content-type": "application/json" }),
+      },
+      body: body && JSON.stringify(body),
+      redirect: "error", // A redirect would carry the key to wherever it led.
+    });
+    const response = await send(request).catch((error) => {
+      throw new ServiceError(`Could not reach ${url}: ${messageOf(error.cause ?? error)}`, 0);
+    });
+    if (response.ok) return response;
+
+    const problem = (await response.json().catch(() => undefined)) as { detail?: string } | undefined;
+    const hint = response.status === 401 ? " Check SIXPHASE_KEY." : "";
+    throw new ServiceError(problem?.detail ?? `${url} answered ${response.status}.${hint}`, response.status);
+  }
+}
+
+function pathOf(id: string): string {
+  return `runs/${encodeURIComponent(id)}`;
+}

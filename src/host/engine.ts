@@ -1,0 +1,125 @@
+import { EventEmitter } from "node:events";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode, messageOf } from "../errors.js";
+import type { DiskStorage } from "../storage/disk.js";
+import { lockState, type Release, tryLock } from "../system/file-lock.js";
+import { Entities } from "./entities.js";
+import type { Functions, Log } from "./functions.js";
+import { type Execution, Journal } from "./journal.js";
+import { drive, type Runtime } from "./orchestration.js";
+
+const RETRY_MS = 1000;
+const RESCAN_MS = 2000;
+
+/**
+ * Runs orchestrations from a data folder that other processes may share. Each orchestration has at
+ * most one owner, the process that holds its lock, so a run keeps the environment it was started in.
+ */
+export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown] }> {
+  readonly entities: Entities;
+  readonly #runtime: Runtime;
+  readonly #owned = new Map<string, { release: Release; driven: Promise<void> }>();
+  #isServing = false;
+
+  constructor(
+    private readonly storage: DiskStorage,
+    functions: Functions,
+    private readonly log: Log,
+  ) {
+    super();
+    this.entities = new Entities(storage, functions);
+    this.#runtime = { functions, entities: this.entities, log };
+  }
+
+  /** Resolves once the start is on disk, to false if the id is in use. */
+  async start(id: string, execution: Execution): Promise<boolean> {
+    // The lock comes first, or a server sharing the folder could take the run for an orphan.
+    const release = tryLock(this.#lockOf(id));
+    if (!release) return false;
+    let isCreated = false;
+    try {
+      isCreated = await this.journal(id).create(execution);
+      return isCreated;
+    } finally {
+      if (isCreated) this.#own(id, release);
+      else release();
+    }
+  }
+
+  /** Carries on with an orchestration unless another process is doing so. Says whether this one is. */
+  adopt(id: string): boolean {
+    const release = this.#owned.has(id) ? undefined : tryLock(this.#lockOf(id));
+    if (release) this.#own(id, release);
+    return this.#owned.has(id);
+  }
+
+  /** Takes on every unfinished orchestration now, and later those whose owner dies. */
+  async serve(): Promise<string[]> {
+    this.#isServing = true;
+    const adoptAbandoned = async (): Promise<void> => {
+      for (const id of await Journal.unfinished(this.storage)) {
+        if (lockState(this.#lockOf(id)) === "abandoned") this.adopt(id);
+      }
+    };
+    setInterval(() => adoptAbandoned().catch((error) => this.log(messageOf(error))), RESCAN_MS).unref();
+    return (await this.orphans()).filter((id) => this.adopt(id));
+  }
+
+  /** The unfinished orchestrations that no process is running. */
+  async orphans(): Promise<string[]> {
+    return (await Journal.unfinished(this.storage)).filter((id) => lockState(this.#lockOf(id)) !== "held");
+  }
+
+  async raise(id: string, name: string, input: string): Promise<boolean> {
+    const journal = this.journal(id);
+    if (!(await journal.read())) return false;
+    await journal.raise(name, input);
+    if (this.#isServing) this.adopt(id);
+    return true;
+  }
+
+  journal(id: string): Journal {
+    return new Journal(this.storage, id);
+  }
+
+  /** Resolves when this process has nothing more to do for the orchestration. */
+  async settled(id: string): Promise<void> {
+    await this.#owned.get(id)?.driven;
+  }
+
+  /** For a process that is about to exit on purpose. Everything it acknowledged is already on disk. */
+  releaseAll(): void {
+    for (const { release } of this.#owned.values()) release();
+    this.#owned.clear();
+  }
+
+  #own(id: string, release: Release): void {
+    const driven = this.#driveThroughFaults(id)
+      .catch((error) => {
+        this.log(`Run ${id} cannot go on, and has been left as it is: ${messageOf(error)}`);
+        this.emit("stalled", id, error);
+      })
+      .finally(() => {
+        if (this.#owned.delete(id)) release();
+      });
+    this.#owned.set(id, { release, driven });
+  }
+
+  /** A full disk is waited out. Starting over from the journal is safe, since it is what a restart does. */
+  async #driveThroughFaults(id: string): Promise<void> {
+    for (let faults = 0; ; faults++) {
+      try {
+        return await drive(this.journal(id), this.#runtime);
+      } catch (error) {
+        if (!hasCode(error, "ENOSPC", "EDQUOT", "EIO", "EMFILE", "ENFILE")) throw error;
+        if (faults % 60 === 0) this.log(`Run ${id} is waiting for the disk: ${messageOf(error)}`);
+        await sleep(RETRY_MS);
+      }
+    }
+  }
+
+  #lockOf(id: string): string {
+    return join(this.storage.root, "engine", "owners", id);
+  }
+}

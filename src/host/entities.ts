@@ -1,0 +1,51 @@
+import { getDocument, toDocument } from "../storage/format.js";
+import type { Storage } from "../storage/storage.js";
+import type { Functions } from "./functions.js";
+
+interface EntityReply {
+  entityExists: boolean;
+  entityState?: string;
+  results: { isError: boolean; result?: string }[];
+}
+
+/**
+ * Any process can operate on an entity, under its lock. A crash just after an orchestrator's call
+ * repeats the call, where Azure would not, so the app's entity operations must be idempotent.
+ */
+export class Entities {
+  constructor(
+    private readonly storage: Storage,
+    private readonly functions: Functions,
+  ) {}
+
+  /** The state, as JSON. */
+  async read(id: string): Promise<string | undefined> {
+    return (await getDocument<{ state: string }>(this.storage, keyOf(id)))?.state;
+  }
+
+  /** Resolves to the operation's result, as JSON, once its effect is on disk. */
+  operate(id: string, operation: string, input: unknown): Promise<string | undefined> {
+    return this.storage.exclusive(keyOf(id), async () => {
+      const [, name = "", key] = id.split("@");
+      const state = await this.read(id);
+      const batch = [{ name: operation, input: JSON.stringify(input) }];
+      const reply = (await this.functions.invoke(name, {
+        self: { name, key },
+        exists: Boolean(state),
+        state,
+        batch,
+      })) as EntityReply;
+
+      const [outcome] = reply.results;
+      if (outcome?.isError) throw new Error(`Operation "${operation}" of ${id} failed: ${outcome.result}`);
+      if (!reply.entityExists) await this.storage.remove(keyOf(id));
+      else if (reply.entityState !== state)
+        await this.storage.put(keyOf(id), toDocument({ state: reply.entityState }));
+      return outcome?.result;
+    });
+  }
+}
+
+function keyOf(id: string): string {
+  return `engine/entities/${id}.json`;
+}

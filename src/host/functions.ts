@@ -1,0 +1,76 @@
+import Module from "node:module";
+import { format } from "node:util";
+import azure, { type InvocationContext } from "@azure/functions";
+
+export interface Binding {
+  type: string;
+  route?: string;
+  methods?: string[];
+  authLevel?: string;
+}
+
+export interface RegisteredFunction {
+  name: string;
+  bindings: Record<string, Binding>;
+  trigger: Binding;
+  handler(input: unknown, context: InvocationContext): Promise<unknown>;
+}
+
+export type Log = (line: string) => void;
+
+/** What the SDK needs to build a client. Its requests never reach a socket: see durable-client.ts. */
+const DURABLE_CLIENT = {
+  taskHubName: "embedded",
+  creationUrls: {},
+  managementUrls: {},
+  rpcBaseUrl: "http://embedded.invalid/",
+};
+
+/** The app's functions, collected the way the Azure worker collects them. */
+export class Functions {
+  readonly #byName = new Map<string, RegisteredFunction>();
+
+  constructor(
+    register: () => void,
+    private readonly log: Log,
+  ) {
+    const core = {
+      setProgrammingModel: () => {},
+      log: () => {},
+      registerFunction: ({ name, bindings }: RegisteredFunction, handler: RegisteredFunction["handler"]) => {
+        const trigger = Object.values(bindings).find(({ type }) => type.endsWith("Trigger")) ?? { type: "" };
+        this.#byName.set(name.toLowerCase(), { name, bindings, trigger, handler });
+      },
+    };
+    // `@azure/functions` finds its host by requiring this name, which no package provides.
+    const { require } = Module.prototype;
+    Module.prototype.require = function (this: Module, id: string) {
+      return id === "@azure/functions-core" ? core : require.call(this, id);
+    };
+    try {
+      register();
+    } finally {
+      Module.prototype.require = require;
+    }
+  }
+
+  withTrigger(type: string): RegisteredFunction[] {
+    return [...this.#byName.values()].filter(({ trigger }) => trigger.type === type);
+  }
+
+  async invoke(name: string, input: unknown): Promise<unknown> {
+    const found = this.#byName.get(name.toLowerCase());
+    if (!found) throw new Error(`No function named "${name}" is registered.`);
+
+    const clients = Object.entries(found.bindings)
+      .filter(([, { type }]) => type === "durableClient")
+      .map(([name, { type }]) => ({ name, type }));
+    const context = new azure.InvocationContext({
+      functionName: found.name,
+      options: { extraInputs: clients },
+      logHandler: (_level, ...args) => this.log(format(...args)),
+    });
+    for (const client of clients) context.extraInputs.set(client, DURABLE_CLIENT);
+    return found.handler(input, context);
+  }
+}

@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import type { DiskStorage } from "../storage/disk.js";
+import { getDocument, stamp, toDocument, unstamp } from "../storage/format.js";
+import { EventType, type HistoryEvent } from "./protocol.js";
+
+export interface Execution {
+  name: string;
+  version?: string;
+  input: unknown;
+  time: string;
+}
+
+interface Episode {
+  time: string;
+  events: HistoryEvent[];
+}
+
+export interface RaisedEvent {
+  name: string;
+  input: string;
+  /** Takes the event out of the mailbox, once it is in the history. */
+  remove(): Promise<void>;
+}
+
+const INSTANCES = "engine/instances";
+
+/**
+ * One orchestration's history: a line that starts the execution, then a line for each result.
+ * Only the process that owns the orchestration appends. Others leave events in its mailbox.
+ */
+export class Journal {
+  #cursor = 0;
+
+  constructor(
+    private readonly storage: DiskStorage,
+    readonly id: string,
+  ) {}
+
+  static async unfinished(storage: DiskStorage): Promise<string[]> {
+    return (await storage.list(INSTANCES)).names.map((name) => name.replace(/\.jsonl$/, ""));
+  }
+
+  create(execution: Execution): Promise<boolean> {
+    return this.storage.create(this.#key, toDocument(execution));
+  }
+
+  /** Replaces the history with a fresh one, for `continueAsNew`. */
+  restart(execution: Execution): Promise<void> {
+    return this.storage.put(this.#key, toDocument(execution));
+  }
+
+  async read(): Promise<{ execution: Execution; history: HistoryEvent[] } | undefined> {
+    const { records, cursor } = await this.storage.readLog(this.#key, 0);
+    if (records.length === 0) return undefined;
+    this.#cursor = cursor;
+    const what = `The history of ${this.id}`;
+    const execution = unstamp<Execution>(what, records[0]);
+    const start = {
+      time: execution.time,
+      events: [{ EventType: EventType.ExecutionStarted, Version: execution.version }],
+    };
+    const episodes = records.slice(1).map((record) => unstamp<Episode>(what, record));
+    return { execution, history: [start, ...episodes].flatMap(toHistory) };
+  }
+
+  /** Resolves, once they are on disk, to the events as the history holds them. */
+  async append(episode: Episode): Promise<HistoryEvent[]> {
+    const cursor = await this.storage.appendLog(this.#key, this.#cursor, stamp(episode));
+    if (cursor === undefined) throw new Error(`The history of ${this.id} has changed under its owner.`);
+    this.#cursor = cursor;
+    return toHistory(episode);
+  }
+
+  async remove(): Promise<void> {
+    await this.storage.remove(this.#mailbox);
+    await this.storage.remove(this.#key);
+  }
+
+  raise(name: string, input: string): Promise<void> {
+    return this.storage.put(
+      `${this.#mailbox}/${Date.now()}-${randomUUID()}.json`,
+      toDocument({ name, input }),
+    );
+  }
+
+  async nextRaised(): Promise<RaisedEvent | undefined> {
+    const [first] = (await this.storage.list(this.#mailbox)).names;
+    const key = `${this.#mailbox}/${first}`;
+    const event = first && (await getDocument<{ name: string; input: string }>(this.storage, key));
+    return event ? { ...event, remove: () => this.storage.remove(key) } : undefined;
+  }
+
+  get #key(): string {
+    return `${INSTANCES}/${this.id}.jsonl`;
+  }
+
+  get #mailbox(): string {
+    return `engine/mailboxes/${this.id}`;
+  }
+}
+
+function toHistory({ time, events }: Episode): HistoryEvent[] {
+  return [{ EventType: EventType.OrchestratorStarted, Timestamp: new Date(time) }, ...events];
+}

@@ -1,0 +1,144 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../errors.js";
+import type { Entities } from "./entities.js";
+import type { Functions, Log } from "./functions.js";
+import type { Execution, Journal } from "./journal.js";
+import {
+  type Action,
+  ActionType,
+  EventType,
+  type HistoryEvent,
+  leavesOf,
+  nameOf,
+  type OrchestratorState,
+  SCHEMA_VERSION,
+  type Task,
+  tasksOf,
+} from "./protocol.js";
+
+export interface Runtime {
+  functions: Functions;
+  entities: Entities;
+  log: Log;
+}
+
+interface Arrival {
+  events: HistoryEvent[];
+  recorded?(): Promise<void>;
+}
+
+const POLL_MS = 200;
+
+/** Runs an orchestration to its end: replay, do what it is waiting for, journal the result, and again. */
+export async function drive(journal: Journal, runtime: Runtime): Promise<void> {
+  for (let current = await journal.read(); current; current = await journal.read()) {
+    const { execution, history } = current;
+    let state = await replay(journal.id, execution, history, runtime.functions);
+    while (!state.isDone) {
+      const { events, recorded } = await nextArrival(state.actions.flat(), history, journal, runtime);
+      history.push(...(await journal.append({ time: new Date().toISOString(), events })));
+      await recorded?.();
+      state = await replay(journal.id, execution, history, runtime.functions);
+    }
+
+    const last = state.actions.flat().at(-1);
+    if (last?.actionType !== ActionType.ContinueAsNew) return journal.remove();
+    await journal.restart({ ...execution, input: last.input, time: new Date().toISOString() });
+  }
+}
+
+/** Feeds a history to the SDK, and makes sure that the code still takes the steps that the history took. */
+export async function replay(
+  instanceId: string,
+  { name, input }: Execution,
+  history: HistoryEvent[],
+  functions: Functions,
+): Promise<OrchestratorState> {
+  const trigger = { history, input, instanceId, isReplaying: false, upperSchemaVersion: SCHEMA_VERSION };
+  const state = (await functions.invoke(name, trigger)) as OrchestratorState;
+  const tasks = tasksOf(state.actions.flat());
+  for (const { EventType: type, EventId: id = -1, Name: recorded } of history) {
+    const task = tasks[id];
+    if (type === EventType.TaskScheduled && recorded !== (task && nameOf(task))) {
+      throw new Error(
+        `The history of ${instanceId} has "${recorded}" as step ${id}, and this version of the code does not.`,
+      );
+    }
+  }
+  return state;
+}
+
+/** The app waits for one action at a time: a task, or the first of a timer and an external event. */
+async function nextArrival(
+  actions: Action[],
+  history: HistoryEvent[],
+  journal: Journal,
+  runtime: Runtime,
+): Promise<Arrival> {
+  const tasks = tasksOf(actions);
+  const losers = new AbortController();
+  const awaited = actions.slice(-1).flatMap(leavesOf);
+  if (awaited.length === 0)
+    throw new Error(`${journal.id} is waiting for nothing after ${history.length} events.`);
+  try {
+    return await Promise.race(
+      awaited.map(async (action): Promise<Arrival> => {
+        const id = tasks.indexOf(action as Task);
+        const task = tasks[id];
+        if (!task) return nextRaised(journal, losers.signal);
+        const scheduled = { EventType: EventType.TaskScheduled, EventId: id, Name: nameOf(task) };
+        return { events: [scheduled, ...(await perform(task, id, losers.signal, runtime))] };
+      }),
+    );
+  } finally {
+    losers.abort();
+  }
+}
+
+async function perform(
+  task: Task,
+  id: number,
+  signal: AbortSignal,
+  runtime: Runtime,
+): Promise<HistoryEvent[]> {
+  switch (task.actionType) {
+    case ActionType.CallActivity:
+      try {
+        const result = await runtime.functions.invoke(task.functionName, structuredClone(task.input));
+        return [
+          { EventType: EventType.TaskCompleted, TaskScheduledId: id, Result: JSON.stringify(result ?? null) },
+        ];
+      } catch (error) {
+        runtime.log(`The "${task.functionName}" step failed: ${messageOf(error)}`);
+        return [
+          { EventType: EventType.TaskFailed, TaskScheduledId: id, Reason: messageOf(error), Details: "" },
+        ];
+      }
+    case ActionType.CallEntity: {
+      const result = await runtime.entities.operate(task.instanceId, task.operation, task.input);
+      return [
+        { EventType: EventType.EventSent, EventId: id, Input: JSON.stringify({ id: `call-${id}` }) },
+        { EventType: EventType.EventRaised, Name: `call-${id}`, Input: JSON.stringify({ result }) },
+      ];
+    }
+    case ActionType.CreateTimer:
+      // By the wall clock, which unlike a timeout goes on while a laptop sleeps.
+      for (let left = +task.fireAt - Date.now(); left > 0; left = +task.fireAt - Date.now()) {
+        await sleep(Math.min(left, 5000), undefined, { signal });
+      }
+      return [{ EventType: EventType.TimerFired, TimerId: id }];
+  }
+}
+
+async function nextRaised(journal: Journal, signal: AbortSignal): Promise<Arrival> {
+  for (;;) {
+    const raised = await journal.nextRaised();
+    if (raised) {
+      return {
+        events: [{ EventType: EventType.EventRaised, Name: raised.name, Input: raised.input }],
+        recorded: raised.remove,
+      };
+    }
+    await sleep(POLL_MS, undefined, { signal });
+  }
+}

@@ -1,0 +1,48 @@
+import azure, { type HttpResponseInit } from "@azure/functions";
+import { problem } from "../api/http.js";
+import type { Functions } from "./functions.js";
+
+export interface Access {
+  /** Whether the caller may use routes that need the key. */
+  isAuthorised: boolean;
+}
+
+/** Hands a request to the HTTP trigger whose route matches, as the Functions host does. */
+export async function route(
+  functions: Functions,
+  request: Request,
+  { isAuthorised }: Access,
+): Promise<Response> {
+  const { pathname } = new URL(request.url);
+  const candidates = functions.withTrigger("httpTrigger").flatMap(({ name, trigger }) => {
+    const pattern = (trigger.route ?? name).replaceAll(".", "\\.").replace(/\{(\w+)\}/g, "(?<$1>[^/]+)");
+    const match = pathname.match(new RegExp(`^/api/${pattern}/?$`, "i"));
+    return match ? [{ name, trigger, params: { ...match.groups } }] : [];
+  });
+  const found = candidates.find(({ trigger }) => trigger.methods?.includes(request.method));
+
+  if (candidates.length === 0) return toResponse(problem(404, `There is no route ${pathname}.`));
+  if (!found) {
+    const allow = candidates.flatMap(({ trigger }) => trigger.methods ?? []).join(", ");
+    const refusal = problem(405, `${pathname} takes ${allow}.`);
+    return toResponse({ ...refusal, headers: { ...refusal.headers, allow } });
+  }
+  if (found.trigger.authLevel !== "anonymous" && !isAuthorised) {
+    return toResponse(
+      problem(
+        401,
+        "Send the service's key in the x-functions-key header. The CLI reads it from SIXPHASE_KEY.",
+      ),
+    );
+  }
+  // `nativeRequest` is how the SDK itself wraps a streamed request.
+  const init = { nativeRequest: request, params: found.params };
+  return toResponse((await functions.invoke(found.name, new azure.HttpRequest(init))) as HttpResponseInit);
+}
+
+export function toResponse({ body, jsonBody, status, headers }: HttpResponseInit): Response {
+  const init = { status, headers } as ResponseInit;
+  return jsonBody === undefined
+    ? new Response(body as Buffer | undefined, init)
+    : Response.json(jsonBody, init);
+}

@@ -1,0 +1,39 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import type { AddressInfo } from "node:net";
+import { serve } from "@hono/node-server";
+import { hasCode, UserError } from "../errors.js";
+import type { Storage } from "../storage/storage.js";
+import type { Host } from "./host.js";
+
+export const KEY_FILE = "key";
+
+/** Serves the app on loopback, and resolves to its URL. */
+export async function listen(host: Host, port: number, key: string): Promise<string> {
+  const server = serve({
+    hostname: "127.0.0.1",
+    port,
+    overrideGlobalObjects: false,
+    fetch: (request) =>
+      host.handle(request, { isAuthorised: isSame(request.headers.get("x-functions-key") ?? "", key) }),
+  });
+  await once(server, "listening").catch((error) => {
+    if (!hasCode(error, "EADDRINUSE", "EACCES")) throw error;
+    throw new UserError(`Port ${port} is in use or not open to this user. Choose another with --port.`);
+  });
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+/** The key that an earlier start generated, or a new one. The file is plain text, for scripts to read. */
+export async function storedKey(storage: Storage): Promise<string> {
+  await storage.create(KEY_FILE, `${randomBytes(32).toString("base64url")}\n`);
+  const key = (await storage.get(KEY_FILE))?.toString().trim();
+  if (!key)
+    throw new UserError(`The file "${KEY_FILE}" in SIXPHASE_HOME is empty. Delete it, or set SIXPHASE_KEY.`);
+  return key;
+}
+
+function isSame(given: string, expected: string): boolean {
+  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+  return timingSafeEqual(digest(given), digest(expected));
+}
