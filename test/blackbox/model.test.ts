@@ -1,0 +1,195 @@
+import { describe, expect, test } from "vitest";
+import { breakingOff, failing, say, stopping, use } from "../stand-in/replies.js";
+import { FIX } from "../support/files.js";
+import { useService } from "../support/service.js";
+
+const service = useService({
+  "workflows.yaml": `
+defaults: { thinking_level: off }
+workflows:
+  unpriced: { models: { action: claude-sonnet-5-6 }, max_total_tokens: 20000 }
+  uncapped: { models: { action: claude-sonnet-5-6 } }
+  misnamed: { models: { action: claude-sonet }, max_total_tokens: 100000 }
+`,
+});
+const distinctRead = (_, index) => use("read_file", { path: "add.sh", limit: index + 1 });
+
+describe.concurrent("stop reasons", () => {
+  test.each(["max_tokens", "schema_enforcement_failed"])(
+    "a tool call in a reply that ends in %s never runs",
+    async (reason) => {
+      const run = await service.run({ action: [stopping(reason, FIX), say("Giving up.")] });
+      expect(run.all("tool_call")).toEqual([]);
+      expect(run.record).toMatchObject({ branch: null, iterations: 2 });
+      expect(run.script.of("action")[1].lastText).toMatch(/none of its tool calls ran|nothing in it ran/);
+    },
+  );
+
+  test("text that was cut off is not a final answer, and nor is an empty reply", async () => {
+    const run = await service.run({
+      action: [stopping("max_tokens", say("The answer i")), stopping("end_turn"), say("Whole.")],
+    });
+    expect(run.record).toMatchObject({ answer: "Whole.", iterations: 3 });
+  });
+
+  test("stop_sequence ends a turn like end_turn", async () => {
+    expect((await service.run({ action: [stopping("stop_sequence", say("Here."))] })).record.answer).toBe(
+      "Here.",
+    );
+  });
+
+  test("pause_turn sends the reply back as it is, within the same iteration", async () => {
+    const run = await service.run({ action: [stopping("pause_turn", say("So far")), say("Finished.")] });
+    expect(run.script.of("action")[1].body.messages.at(-1).role).toBe("assistant");
+    expect(run.record).toMatchObject({ answer: "Finished.", iterations: 1 });
+  });
+
+  test.each(["thinking", "action"])(
+    "a refusal while %s ends the run and names its category",
+    async (phase) => {
+      const refusal = {
+        ...stopping("refusal"),
+        stop_details: { type: "refusal", category: "cyber", explanation: null },
+      };
+      const { record } = await service.run({ [phase]: refusal }, { thinking_level: "low" });
+      expect(record).toMatchObject({
+        status: "failed",
+        stop_reason: "refused",
+        error: expect.stringContaining("cyber"),
+      });
+    },
+  );
+
+  test("a full context window is met with compaction and one more try", async () => {
+    const action = [
+      distinctRead,
+      distinctRead,
+      stopping("model_context_window_exceeded", FIX),
+      say("Fits now."),
+    ];
+    const run = await service.run({ action });
+    expect(run.all("compaction")).toMatchObject([{ strategy: "summary" }]);
+    expect(run.record).toMatchObject({ answer: "Fits now.", iterations: 3, branch: null });
+  });
+});
+
+describe.concurrent("API errors", () => {
+  test.each([
+    ["a 500", failing(500, "api_error")],
+    ["a 529", failing(529, "overloaded_error")],
+    ["an error in the stream", breakingOff("overloaded_error")],
+    ["a dropped connection", breakingOff()],
+  ])("%s is waited out, and uses no iteration", async (_name, failure) => {
+    const run = await service.run({ action: [failure, say("Back.")] });
+    expect(run.record).toMatchObject({ status: "completed", answer: "Back.", iterations: 1 });
+    expect(run.all("retry")).toHaveLength(1);
+    expect(run.script.of("action")).toHaveLength(2);
+    expect(run.phases(1)).toEqual(["precheck", "action", "post"]);
+  });
+
+  test("a rate limit is waited out for as long as retry-after says", async () => {
+    const run = await service.run({
+      action: [failing(429, "rate_limit_error", "Slow down", { "retry-after": "3" })],
+    });
+    const [first, second] = run.script.of("action");
+    expect(run.all("retry")).toMatchObject([{ wait_ms: 3000 }]);
+    expect(second.at - first.at).toBeGreaterThanOrEqual(2900);
+  });
+
+  test("a long outage delays a run and does not fail it", async () => {
+    const outage = Array(25).fill(failing(529, "overloaded_error", "Overloaded", { "retry-after": "0.01" }));
+    const run = await service.run({ action: [...outage, FIX] });
+    expect(run.record).toMatchObject({ verified: true, iterations: 2, thinking_level: "off" });
+  });
+
+  test.each([
+    [400, "invalid_request_error", "answered 400"],
+    [401, "authentication_error", "ANTHROPIC_API_KEY"],
+    [403, "permission_error", "may use claude-sonnet-5-5"],
+    [413, "request_too_large", "too large"],
+  ])("%i fails the run at once", async (status, type, advice) => {
+    const run = await service.run({ action: failing(status, type) });
+    expect(run.record).toMatchObject({
+      stop_reason: "model_error",
+      error: expect.stringContaining(advice),
+      cost_usd: 0,
+    });
+    expect(run.script.requests).toHaveLength(1);
+  });
+
+  test("a model that does not exist is named", async () => {
+    const { record } = await service.run({}, { workflow: "misnamed" });
+    expect(record).toMatchObject({
+      stop_reason: "model_error",
+      error: expect.stringContaining('"claude-sonet"'),
+    });
+  });
+
+  test("thinking blocks that the API no longer accepts are dropped", async () => {
+    const stale = failing(400, "invalid_request_error", "Invalid `signature` in `thinking` block");
+    const run = await service.run({ action: [FIX, stale, say("Fixed.")] });
+    expect(run.record.verified).toBe(true);
+    expect(run.script.of("action")[2].blocks.map(({ type }) => type)).not.toContain("thinking");
+  });
+
+  test("a summary that cannot be had does not spoil a finished run", async () => {
+    const { record } = await service.run({ action: [FIX], summary: failing(529, "overloaded_error") });
+    expect(record).toMatchObject({
+      status: "completed",
+      reasoning_summary: expect.stringContaining("checks passed"),
+    });
+  });
+});
+
+describe.concurrent("money", () => {
+  test("the cost is the sum of every call at its model's prices, cache and broken replies included", async () => {
+    const run = await service.run(
+      { action: [breakingOff("overloaded_error"), FIX] },
+      { thinking_level: "high" },
+    );
+    const prices = { "claude-sonnet-5-5": [2, 2.5, 0.2, 10], "claude-opus-5-5": [4, 5, 0.2, 20] };
+    const billed = run.script.requests.map(({ body, usage }) => {
+      const [input, write, read, output] = prices[body.model];
+      const outputTokens = usage === run.script.of("action")[0].usage ? 1 : usage.output_tokens;
+      return (
+        usage.input_tokens * input +
+        usage.cache_creation_input_tokens * write +
+        usage.cache_read_input_tokens * read +
+        outputTokens * output
+      );
+    });
+    expect(run.record.cost_usd).toBeCloseTo(billed.reduce((sum, each) => sum + each) / 1e6, 7);
+    expect(run.record.usage.cache_read_input_tokens).toBeGreaterThan(0);
+  });
+
+  test("the cap holds even if every reply runs to its output limit", async () => {
+    const action = (_, index) => ({ ...distinctRead(_, index), outputTokens: 1e9 });
+    const run = await service.run({ action }, { max_cost_usd: 0.5 });
+    expect(run.record).toMatchObject({ status: "failed", stop_reason: "budget" });
+    expect(run.record.cost_usd).toBeGreaterThan(0.35);
+    expect(run.record.cost_usd).toBeLessThanOrEqual(0.5);
+    expect(run.script.of("action")[1].body.max_tokens).toBeLessThan(
+      run.script.of("action")[0].body.max_tokens,
+    );
+  });
+
+  test("a cap too small for one call makes none", async () => {
+    const run = await service.run({}, { max_cost_usd: 0.0001 });
+    expect(run.record).toMatchObject({
+      stop_reason: "budget",
+      cost_usd: 0,
+      error: expect.stringContaining("--max-cost"),
+    });
+    expect(run.script.requests).toEqual([]);
+  });
+
+  test("a model with no price runs under a token cap, at an unknown cost", async () => {
+    const { record } = await service.run({ action: distinctRead }, { workflow: "unpriced" });
+    expect(record).toMatchObject({ stop_reason: "budget", cost_usd: null });
+    expect(Object.values(record.usage).reduce((sum, each) => sum + each)).toBeLessThanOrEqual(20_000);
+  });
+
+  test("a model with neither a price nor a token cap is refused", async () => {
+    await expect(service.start({}, { workflow: "uncapped" })).rejects.toThrow(/has no price/);
+  });
+});

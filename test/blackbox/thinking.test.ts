@@ -1,0 +1,184 @@
+import { describe, expect, test } from "vitest";
+import { call, calls, json, say, use } from "../stand-in/replies.js";
+import { BUGGY, FIX } from "../support/files.js";
+import { useService } from "../support/service.js";
+
+const service = useService({
+  "workflows.yaml": `
+workflows:
+  sparse: { thought_mode: sparse }
+  mixed: { models: { thinking: claude-haiku-4-5 }, thinking_level: med }
+  three: { max_iterations: 3 }
+`,
+});
+const read = (path) => use("read_file", { path });
+const distinctRead = (_, index) => use("read_file", { path: "add.sh", limit: index + 1 });
+const thoughtIn = (run) => run.all("thought").map(({ iteration }) => iteration);
+
+describe.concurrent("thinking levels", () => {
+  test.each([
+    ["off", []],
+    ["min", ["thinking"]],
+    ["low", ["thinking"]],
+    ["med", ["thinking"]],
+    ["high", ["thinking", "critique"]],
+  ])("%s runs the phases that the level calls for", async (thinking_level, middle) => {
+    const run = await service.run({ action: [FIX] }, { thinking_level });
+    expect(run.phases(1)).toEqual(["precheck", ...middle, "action", "tools", "post"]);
+    expect(run.phases(2)).toEqual(["precheck", ...middle, "action", "post"]);
+    expect(run.script.requests.map(({ phase }) => phase)).toEqual([
+      ...middle,
+      "action",
+      ...middle,
+      "action",
+      "summary",
+    ]);
+    expect(run.record).toMatchObject({ thinking_level, thinking_level_source: "request", verified: true });
+  });
+
+  test("only full thinking asks for the API's own, and records its summary", async () => {
+    const [low, med] = await Promise.all(
+      ["low", "med"].map((thinking_level) => service.run({}, { thinking_level })),
+    );
+    expect(low.script.of("thinking")[0].body.thinking).toBeUndefined();
+    expect(med.script.of("thinking")[0].body.thinking).toEqual({ type: "adaptive", display: "summarized" });
+    expect(med.all("thought")[0].api_summary).toBe("A summary of the thinking.");
+  });
+
+  test("no tool can fire from the thinking phase", async () => {
+    const run = await service.run({ thinking: [FIX] });
+    expect(run.script.of("thinking")[0].body.tool_choice).toEqual({ type: "none" });
+    expect(run.all("tool_call")).toEqual([]);
+    expect(run.record.branch).toBeNull();
+  });
+
+  test("one model's thinking blocks are not sent to another", async () => {
+    const run = await service.run({ action: [FIX] }, { workflow: "mixed" });
+    const hasThinking = ({ blocks }) => blocks.some(({ type }) => type === "thinking");
+    expect(run.record.verified).toBe(true);
+    expect(hasThinking(run.script.of("thinking")[1])).toBe(false);
+    expect(hasThinking(run.script.of("action")[1])).toBe(true);
+  });
+
+  test("each request says which run, workflow and phase it is for", async () => {
+    const run = await service.run();
+    expect(run.script.of("action")[0].headers).toMatchObject({
+      "x-sixphase-run": run.id,
+      "x-sixphase-workflow": "coder",
+    });
+  });
+});
+
+describe.concurrent("the critique", () => {
+  test("sees the task, the plan, the spec and what has been read, in a fresh context", async () => {
+    const files = { ...BUGGY, "other.sh": "OTHER\n" };
+    const thinking = (_, index) => say(`Plan ${index}: change other.sh.`);
+    const run = await service.run({ thinking, action: [read("add.sh")] }, { thinking_level: "high", files });
+
+    const { text, body } = run.script.of("critique")[1];
+    expect(body).toMatchObject({ model: "claude-opus-5-5", messages: [{ role: "user" }] });
+    expect(text).toContain("Fix the failing test");
+    expect(text).toContain("Plan 1");
+    expect(text).toContain("prints the sum of its arguments");
+    expect(text).toMatch(/files read or written">\nadd\.sh\n</);
+    expect(text).toMatch(/files not read">\nSPEC\.md\nother\.sh\n/);
+  });
+
+  test("sends the gaps back to thinking once, and the action sees both", async () => {
+    const run = await service.run(
+      {
+        thinking: [say("First plan."), say("Better plan.")],
+        critique: json({ verdict: "revise", gaps: ["Read the spec."] }),
+      },
+      { thinking_level: "high" },
+    );
+    expect(run.phases(1)).toEqual(["precheck", "thinking", "critique", "thinking", "action", "post"]);
+    expect(run.script.of("thinking")[1].lastText).toContain("Read the spec.");
+    expect(run.script.of("action")[0].text).toMatch(/First plan.*Read the spec.*Better plan/s);
+  });
+
+  test("that cannot be read is recorded as such, and the run goes on", async () => {
+    const run = await service.run({ critique: say("Looks fine to me") }, { thinking_level: "high" });
+    expect(run.all("critique")).toMatchObject([{ verdict: "proceed", unreadable: true }]);
+    expect(run.record.status).toBe("completed");
+  });
+});
+
+describe.concurrent("sparse thought", () => {
+  test("thinks at the start, after a surprise and when asked, and not otherwise", async () => {
+    const action = [
+      read("add.sh"),
+      read("missing.txt"),
+      read("SPEC.md"),
+      use("request_plan"),
+      read("sixphase.yaml"),
+    ];
+    expect(thoughtIn(await service.run({ action }, { workflow: "sparse" }))).toEqual([1, 3, 5]);
+  });
+
+  test("counts repeated empty searches as a surprise, but not one", async () => {
+    const action = [use("search_files", { query: "nothing1" }), use("search_files", { query: "nothing2" })];
+    expect(thoughtIn(await service.run({ action }, { workflow: "sparse" }))).toEqual([1, 3]);
+  });
+
+  test("counts a failing check as a surprise only if it used to pass", async () => {
+    const check = call("run_test_suite");
+    const undo = call("edit_file", { path: "add.sh", old_text: "+", new_text: "*" });
+    const redo = use("edit_file", { path: "add.sh", old_text: "*", new_text: "+" });
+    const action = [calls(check), calls(...FIX.content, check), calls(undo, check), redo];
+    expect(thoughtIn(await service.run({ action }, { workflow: "sparse" }))).toEqual([1, 4]);
+  });
+});
+
+describe.concurrent("a surprise", () => {
+  test("skips the batch's remaining writes, but not its reads", async () => {
+    const batch = calls(
+      call("write_file", { path: "first.txt", content: "1" }),
+      call("edit_file", { path: "add.sh", old_text: "absent", new_text: "x" }),
+      call("read_file", { path: "first.txt" }),
+      call("write_file", { path: "second.txt", content: "2" }),
+    );
+    const run = await service.run({ action: [batch] }, { checks: ["true"] });
+    expect(run.all("tool_result").map(({ is_error }) => is_error)).toEqual([false, true, false, true]);
+    expect(run.outputs[3]).toContain("Skipped");
+    expect(run.record.changed_files).toEqual(["first.txt"]);
+  });
+
+  test("is a note to the action call when thinking is off", async () => {
+    const run = await service.run({ action: [read("missing.txt")] }, { thinking_level: "off" });
+    expect(run.script.of("action")[1].lastText).toContain("Re-evaluate");
+    expect(run.script.of("thinking")).toEqual([]);
+  });
+});
+
+describe.concurrent("limits on iterating", () => {
+  test.each([1, 2, 3])("a cycle of %i calls earns one nudge and then ends as stuck", async (length) => {
+    const cycle = [use("run_test_suite"), read("add.sh"), read("SPEC.md")].slice(0, length);
+    const run = await service.run({ action: (_, index) => cycle[index % length] }, { thinking_level: "off" });
+    expect(run.record).toMatchObject({ status: "failed", stop_reason: "stuck", iterations: 3 * length + 1 });
+    expect(run.all("note").filter(({ text }) => text.includes("repeated the same calls"))).toHaveLength(1);
+  });
+
+  test("an agent that heeds the nudge goes on", async () => {
+    const run = await service.run({ action: [read("add.sh"), read("add.sh"), read("add.sh"), FIX] });
+    expect(run.record.verified).toBe(true);
+  });
+
+  test("the last iteration tells the model to wrap up", async () => {
+    const run = await service.run({ action: distinctRead }, { workflow: "three", thinking_level: "off" });
+    expect(run.record).toMatchObject({ stop_reason: "max_iterations", iterations: 3 });
+    expect(run.script.of("action").map(({ text }) => text.includes("last iteration"))).toEqual([
+      false,
+      false,
+      true,
+    ]);
+  });
+
+  test.each([
+    ["researcher", 5],
+    ["spec-auditor", 7],
+  ])("%s gets the cap of its kind", async (workflow, iterations) => {
+    const run = await service.run({ action: distinctRead }, { workflow, thinking_level: "off" });
+    expect(run.record).toMatchObject({ stop_reason: "max_iterations", iterations });
+  });
+});

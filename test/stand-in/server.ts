@@ -1,0 +1,173 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { streamFrames } from "../../src/cli/demo/message-stream.js";
+import { PromptCache } from "./cache.js";
+import { failing, json, say } from "./replies.js";
+import { blocksOf, findViolation, flatten, MODELS, sign } from "./rules.js";
+
+export const API_KEY = "stand-in-key-for-tests-only";
+
+const USUAL_REPLIES = {
+  thinking: say("The plan is to take the next step."),
+  critique: json({ verdict: "proceed", gaps: [] }),
+  action: say("Done."),
+  compaction: say("Notes on the earlier steps."),
+  summary: say("It looked. It worked. It answered."),
+  guardrail: json({ allow: true, reason: "ordinary" }),
+};
+
+/** One run's replies, by phase, and the requests that it made. */
+class Script {
+  marker = `[${randomUUID().slice(0, 8)}]`;
+  requests = [];
+  cache = new PromptCache();
+  #used = {};
+  #answered = new Map();
+
+  constructor(replies) {
+    this.replies = replies;
+  }
+
+  of(phase) {
+    return this.requests.filter((request) => request.phase === phase);
+  }
+
+  /** A repeated request gets the same reply, as long as that reply was not a failure. */
+  async next(request) {
+    const { phase, raw } = request;
+    const index = this.#answered.get(raw) ?? this.#used[phase] ?? 0;
+    this.#used[phase] = Math.max(this.#used[phase] ?? 0, index + 1);
+    this.#answered.set(raw, index);
+
+    const scripted = this.replies[phase];
+    const entry = (Array.isArray(scripted) ? scripted[index] : scripted) ?? USUAL_REPLIES[phase];
+    const reply = typeof entry === "function" ? await entry(request, index) : entry;
+    if (reply.status || reply.breakOff || reply.hang) this.#answered.delete(raw);
+    return { reply, index };
+  }
+}
+
+/** A strict stand-in for the Messages API, which the real SDK talks to over HTTP. */
+export class StandIn {
+  /** Requests that the real API would have refused as malformed. A suite expects none. */
+  violations = [];
+  requestCount = 0;
+  #scripts = [];
+  #byRun = new Map();
+  #server = createServer((request, response) =>
+    this.#answer(request, response).catch(() => response.destroy()),
+  );
+
+  async start() {
+    await once(this.#server.listen(0, "127.0.0.1"), "listening");
+    this.url = `http://127.0.0.1:${this.#server.address().port}`;
+    return this;
+  }
+
+  stop() {
+    this.#server.close();
+    this.#server.closeAllConnections();
+  }
+
+  /** The script serves the run whose task holds its `marker`. */
+  script(replies = {}) {
+    this.#scripts.push(new Script(replies));
+    return this.#scripts.at(-1);
+  }
+
+  async #answer(incoming, response) {
+    const { headers } = incoming;
+    const raw = await text(incoming);
+    this.requestCount++;
+    if (incoming.url !== "/v1/messages") return fail(response, failing(404, "not_found_error"));
+    if (headers["x-api-key"] !== API_KEY && headers.authorization !== `Bearer ${API_KEY}`)
+      return fail(response, failing(401, "authentication_error", "invalid x-api-key"));
+    const body = JSON.parse(raw);
+    if (!MODELS[body.model]) return fail(response, failing(404, "not_found_error", `model: ${body.model}`));
+
+    const runId = headers["x-sixphase-run"];
+    const script =
+      this.#byRun.get(runId) ?? this.#scripts.findLast(({ marker }) => raw.includes(marker)) ?? this.script();
+    this.#byRun.set(runId, script);
+    const request = describe(headers, body, raw);
+    script.requests.push(request);
+    response.on("close", () => Object.assign(request, { closed: true }));
+
+    const violation = findViolation(body, { window: script.replies.window, mayContinue: script.hasPaused });
+    if (violation) {
+      if (!violation.startsWith("prompt is too long")) this.violations.push(`${request.phase}: ${violation}`);
+      return fail(response, failing(400, "invalid_request_error", violation));
+    }
+    const { reply, index } = await script.next(request);
+    if (reply.status) return fail(response, reply);
+
+    const message = compose(reply, index, body, script);
+    script.hasPaused ||= message.stop_reason === "pause_turn";
+    request.usage = message.usage;
+    stream(response, streamFrames(message), reply);
+  }
+}
+
+function describe(headers, body, raw) {
+  const blocks = body.messages.flatMap(({ content }) => blocksOf(content));
+  const lastBlocks = blocksOf(body.messages.at(-1)?.content);
+  const textOf = (some) => some.map((block) => block.text ?? block.content ?? "").join("\n");
+  return {
+    phase: headers["x-sixphase-phase"],
+    at: Date.now(),
+    headers,
+    body,
+    raw,
+    blocks,
+    text: textOf(blocks),
+    lastText: textOf(lastBlocks),
+    results: blocks.filter(({ type }) => type === "tool_result"),
+    tokens: flatten(body).reduce((sum, { tokens }) => sum + tokens, 0),
+  };
+}
+
+function compose(reply, index, body, script) {
+  let content = reply.content.map((block, position) =>
+    block.type === "tool_use" ? { id: `toolu_${index}_${position}`, ...block } : block,
+  );
+  // Current models think without being asked, and show it only when asked.
+  if (MODELS[body.model].adaptive && content.length > 0) {
+    const thinking = body.thinking?.display === "summarized" ? "A summary of the thinking." : "";
+    content = [
+      { type: "thinking", thinking, signature: sign(body.model, flatten(body), thinking) },
+      ...content,
+    ];
+  }
+  const output_tokens = Math.min(
+    body.max_tokens,
+    reply.outputTokens ?? Math.ceil(JSON.stringify(reply.content).length / 4),
+  );
+  const input = script.replies.uncached
+    ? { input_tokens: flatten(body).reduce((sum, { tokens }) => sum + tokens, 0) }
+    : script.cache.usageFor(body);
+  return {
+    model: body.model,
+    content,
+    stop_reason:
+      reply.stop_reason ?? (content.some(({ type }) => type === "tool_use") ? "tool_use" : "end_turn"),
+    stop_details: reply.stop_details,
+    usage: { ...input, output_tokens },
+  };
+}
+
+function stream(response, frames, { breakOff, hang }) {
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  if (!breakOff && !hang) return response.end(frames.join(""));
+  response.write(frames.slice(0, -3).join(""), () => breakOff === "disconnect" && response.destroy());
+  if (!breakOff || breakOff === "disconnect") return;
+  response.end(
+    `event: error\ndata: ${JSON.stringify({ type: "error", error: { type: breakOff, message: breakOff } })}\n\n`,
+  );
+}
+
+function fail(response, { status, type, message, headers }) {
+  response.writeHead(status, { "content-type": "application/json", ...headers });
+  response.end(JSON.stringify({ type: "error", error: { type, message } }));
+}

@@ -1,0 +1,16 @@
+import { defineConfig } from "vitest/config";
+
+const project = (name, include, more = {}) => ({
+  test: { name, include, testTimeout: 120_000, hookTimeout: 120_000, maxConcurrency: 4, ...more },
+});
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      project("unit", ["test/unit/**/*.test.ts"]),
+      project("embedded", ["test/{blackbox,cli}/**/*.test.ts"]),
+      project("smoke", ["test/smoke/*.test.ts"], { testTimeout: 600_000 }),
+    ],
+  },
+});
