@@ -2,8 +2,8 @@
 
 import { readSettings } from "../src/config/settings.js";
 import { assemble } from "../src/services.js";
-import { DiskStorage } from "../src/storage/disk.js";
+import { BlobStorage } from "../src/storage/blob.js";
+import { runContainer } from "../src/storage/blob-account.js";
 import { register } from "./register.js";
 
-const settings = readSettings(process.env);
-register(assemble(settings, new DiskStorage(settings.home)));
+register(assemble(readSettings(process.env), new BlobStorage(runContainer(process.env))));

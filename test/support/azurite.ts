@@ -3,18 +3,28 @@ import { launch, PROJECT } from "./process.js";
 
 // The emulator's account and key, which are public and the same everywhere.
 const ACCOUNT = "devstoreaccount1";
-const ACCOUNT_KEY = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
+const ACCOUNT_KEY =
+  "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
 
 /** Starts an empty Azurite, in memory and on free loopback ports. */
 export async function startAzurite() {
-  const ports = ["blob", "queue", "table"].flatMap((name) => [`--${name}Host`, "127.0.0.1", `--${name}Port`, "0"]);
+  const ports = ["blob", "queue", "table"].flatMap((name) => [
+    `--${name}Host`,
+    "127.0.0.1",
+    `--${name}Port`,
+    "0",
+  ]);
   const flags = ["--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent"];
   const program = join(PROJECT, "node_modules/azurite/dist/src/azurite.js");
-  const running = launch(process.execPath, [program, ...ports, ...flags], { env: { PATH: process.env.PATH } });
+  const running = launch(process.execPath, [program, ...ports, ...flags], {
+    env: { PATH: process.env.PATH },
+  });
 
   let connectionString = `DefaultEndpointsProtocol=http;AccountName=${ACCOUNT};AccountKey=${ACCOUNT_KEY};`;
   for (const name of ["Blob", "Queue", "Table"]) {
-    const [, url] = await running.printed(new RegExp(`${name} service is successfully listening at (\\S+)\\n`));
+    const [, url] = await running.printed(
+      new RegExp(`${name} service is successfully listening at (\\S+)\\n`),
+    );
     connectionString += `${name}Endpoint=${url}/${ACCOUNT};`;
   }
   return { connectionString, stop: () => running.kill() };

@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ContainerClient } from "@azure/storage-blob";
+import { UserError } from "../errors.js";
+import { Turns } from "../system/turns.js";
+import { appendToLog, readLog } from "./blob-log.js";
+import { download, tolerate } from "./blob-requests.js";
+import type { Cursor, Listing, LogPage, Storage } from "./storage.js";
+
+/** The shortest lease there is, and so the longest that a dead worker's lock outlives it. */
+const LEASE_SECONDS = 15;
+const LEASE_POLL_MS = 250;
+const PARALLEL_DELETES = 50;
+
+/** Objects are block blobs, logs are append blobs, and locks are leases. */
+export class BlobStorage implements Storage {
+  readonly pollMs = 1000;
+  readonly #turns = new Turns();
+  #hasContainer = false;
+
+  constructor(private readonly container: ContainerClient) {}
+
+  get(key: string): Promise<Buffer | undefined> {
+    return download(this.container, key);
+  }
+
+  async put(key: string, data: Buffer | string): Promise<void> {
+    await this.#ensureContainer();
+    await this.container.getBlockBlobClient(key).uploadData(Buffer.from(data));
+  }
+
+  async create(key: string, data: Buffer | string): Promise<boolean> {
+    await this.#ensureContainer();
+    const upload = this.container
+      .getBlockBlobClient(key)
+      .uploadData(Buffer.from(data), { conditions: { ifNoneMatch: "*" } });
+    return (await tolerate([409, 412], upload)) !== undefined;
+  }
+
+  readLog(key: string, cursor: Cursor): Promise<LogPage> {
+    return readLog(this.container, key, cursor);
+  }
+
+  async appendLog(key: string, cursor: Cursor, record: object): Promise<Cursor | undefined> {
+    await this.#ensureContainer();
+    return appendToLog(this.container, key, cursor, record);
+  }
+
+  async list(folder: string, page?: { limit: number; from?: string }): Promise<Listing> {
+    await this.#ensureContainer();
+    const prefix = `${folder}/`;
+    const names: string[] = [];
+    let next = page?.from;
+    // The service may return fewer names than were asked for, even none, and still have more.
+    do {
+      const settings = { continuationToken: next, maxPageSize: page && page.limit - names.length };
+      const pages = this.container.listBlobsByHierarchy("/", { prefix }).byPage(settings);
+      const found = await tolerate(page?.from ? [400] : [], pages.next());
+      if (!found) throw new UserError('cursor: is not the "next" value of an earlier page.');
+      if (found.done) return { names: names.sort() };
+      const { blobPrefixes = [], blobItems } = found.value.segment;
+      names.push(
+        ...[...blobPrefixes, ...blobItems].map(({ name }) => name.slice(prefix.length).replace(/\/$/, "")),
+      );
+      next = found.value.continuationToken || undefined;
+    } while (next && names.length < (page?.limit ?? Number.POSITIVE_INFINITY));
+    return { names: names.sort(), next };
+  }
+
+  async remove(key: string): Promise<void> {
+    await this.#ensureContainer();
+    const names = [key];
+    for await (const { name } of this.container.listBlobsFlat({ prefix: `${key}/` })) names.push(name);
+    while (names.length > 0) {
+      await Promise.all(
+        names.splice(0, PARALLEL_DELETES).map((name) => this.container.getBlobClient(name).deleteIfExists()),
+      );
+    }
+  }
+
+  exclusive<T>(name: string, work: () => Promise<T>): Promise<T> {
+    return this.#turns.take(name, async () => {
+      const key = `locks/${name}`;
+      const blob = this.container.getBlobClient(key);
+      const lease = blob.getBlobLeaseClient();
+      for (;;) {
+        await this.create(key, "");
+        if (await tolerate([404, 409], lease.acquireLease(LEASE_SECONDS))) break;
+        await sleep(LEASE_POLL_MS);
+      }
+      // A lease that cannot be renewed or given back expires. Conditional appends keep a log whole meanwhile.
+      const renewal = setInterval(() => lease.renewLease().catch(() => {}), (LEASE_SECONDS * 1000) / 3);
+      try {
+        return await work();
+      } finally {
+        clearInterval(renewal);
+        await blob.delete({ conditions: { leaseId: lease.leaseId } }).catch(() => {});
+      }
+    });
+  }
+
+  async #ensureContainer(): Promise<void> {
+    if (!this.#hasContainer) await this.container.createIfNotExists();
+    this.#hasContainer = true;
+  }
+}

@@ -1,0 +1,160 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { BlobServiceClient } from "@azure/storage-blob";
+import { beforeAll, describe, expect, test } from "vitest";
+import { BlobStorage } from "../../src/storage/blob.js";
+import { SEGMENT_BYTES, SMALLEST_BLOCK } from "../../src/storage/blob-log.js";
+import { DiskStorage } from "../../src/storage/disk.js";
+import { startAzurite } from "../support/azurite.js";
+import { folderWith } from "../support/files.js";
+
+let account;
+beforeAll(async () => {
+  account = BlobServiceClient.fromConnectionString((await startAzurite()).connectionString);
+});
+
+// Each gives two clients of one empty store, as two processes would have.
+const STORES = {
+  disk: (root = folderWith()) => [new DiskStorage(root), new DiskStorage(root)],
+  blob: (container = account.getContainerClient(randomUUID())) => [
+    new BlobStorage(container),
+    new BlobStorage(container),
+  ],
+};
+
+async function appendAll(store, key, records) {
+  let cursor = 0;
+  for (const record of records) cursor = await store.appendLog(key, cursor, record);
+  return cursor;
+}
+
+describe.each(Object.entries(STORES))("the %s store", (_name, open) => {
+  test("starts empty", async () => {
+    const [store] = open();
+    expect(await store.get("a/b")).toBeUndefined();
+    expect(await store.readLog("a/log", 0)).toEqual({ records: [], cursor: 0 });
+    expect(await store.list("a")).toEqual({ names: [] });
+    await expect(store.remove("a")).resolves.toBeUndefined();
+  });
+
+  test("keeps any bytes, and replaces them", async () => {
+    const [one, other] = open();
+    for (const data of [Buffer.from([0, 255, 10]), Buffer.alloc(0), Buffer.from("é")]) {
+      await one.put("a/b", data);
+      expect(await other.get("a/b")).toEqual(data);
+    }
+  });
+
+  test("lets exactly one of many creators win", async () => {
+    const stores = open();
+    const won = await Promise.all(
+      Array.from({ length: 10 }, (_, index) => stores[index % 2].create("a/b", `${index}`)),
+    );
+    expect(won.filter(Boolean)).toHaveLength(1);
+    expect(String(await stores[0].get("a/b"))).toBe(`${won.indexOf(true)}`);
+  });
+
+  test("reads a log from any cursor", async () => {
+    const [one, other] = open();
+    const middle = await appendAll(one, "a/log", [{ n: 1 }, { text: "é\n\u2028" }]);
+    expect(await other.readLog("a/log", middle)).toEqual({ records: [], cursor: middle });
+    const end = await one.appendLog("a/log", middle, { n: 3 });
+    expect(await other.readLog("a/log", middle)).toEqual({ records: [{ n: 3 }], cursor: end });
+    expect((await other.readLog("a/log", 0)).records).toEqual([{ n: 1 }, { text: "é\n\u2028" }, { n: 3 }]);
+  });
+
+  test("lets exactly one of many writers append at a cursor", async () => {
+    const stores = open();
+    const winners = [];
+    for (let cursor = 0; winners.length < 2; ) {
+      const ends = await Promise.all(
+        Array.from({ length: 8 }, (_, n) => stores[n % 2].appendLog("log", cursor, { n })),
+      );
+      expect(ends.filter(Boolean)).toHaveLength(1);
+      winners.push({ n: ends.findIndex(Boolean) });
+      cursor = ends.find(Boolean);
+    }
+    expect((await stores[0].readLog("log", 0)).records).toEqual(winners);
+  });
+
+  test("holds a log of many megabytes, and a record of several", async () => {
+    const [one, other] = open();
+    const records = [1.6e6, 1.6e6, 10, 5e6, 3.5e6, 10].map((size, n) => ({ n, text: "x".repeat(size) }));
+    const cursor = await appendAll(one, "log", records);
+    const page = await other.readLog("log", 0);
+    expect(page.records.map(({ n, text }) => [n, text.length])).toEqual(
+      records.map(({ n, text }) => [n, text.length]),
+    );
+    expect(page.cursor).toBe(cursor);
+  });
+
+  test("lists a folder's own names in order, in pages", async () => {
+    const [store] = open();
+    for (const key of ["runs/c/x", "runs/a/x", "runs/a/y/z", "runs/b/x", "runs/b/y", "runs2/d"])
+      await store.put(key, "x");
+    const first = await store.list("runs", { limit: 2 });
+    expect(first.names).toEqual(["a", "b"]);
+    expect(await store.list("runs", { limit: 2, from: first.next })).toEqual({ names: ["c"] });
+    expect((await store.list("runs/a")).names).toEqual(["x", "y"]);
+  });
+
+  test("removes a folder with its logs, and nothing beside it", async () => {
+    const [store] = open();
+    await Promise.all([
+      store.put("runs/a/x", "x"),
+      store.put("runs/ab/x", "x"),
+      store.appendLog("runs/a/log", 0, {}),
+    ]);
+    await store.remove("runs/a");
+    expect((await store.list("runs")).names).toEqual(["ab"]);
+    expect((await store.readLog("runs/a/log", 0)).records).toEqual([]);
+  });
+
+  test("runs exclusive work one at a time, and frees the lock after a failure", async () => {
+    const stores = open();
+    await expect(stores[0].exclusive("a/b", () => Promise.reject(new Error("boom")))).rejects.toThrow("boom");
+    let count = 0;
+    const increment = async () => {
+      const seen = count;
+      await sleep(20);
+      count = seen + 1;
+    };
+    await Promise.all(Array.from({ length: 6 }, (_, index) => stores[index % 2].exclusive("a/b", increment)));
+    expect(count).toBe(6);
+  });
+});
+
+test("no append blob can reach 50,000 blocks or take a block over 4 MiB", async () => {
+  const container = account.getContainerClient(randomUUID());
+  await appendAll(new BlobStorage(container), "log", [
+    {},
+    { text: "x".repeat(5e6) },
+    { text: "x".repeat(SEGMENT_BYTES) },
+    {},
+  ]);
+  const sizeOf = async (name) => (await container.getBlobClient(name).getProperties()).contentLength;
+  expect(await sizeOf("log/0")).toBeLessThan(SEGMENT_BYTES + 1000);
+  expect(await sizeOf("log/1")).toBe(SMALLEST_BLOCK);
+  expect(SEGMENT_BYTES / SMALLEST_BLOCK).toBeLessThan(50_000);
+});
+
+test("an append to Blob Storage that is repeated after a lost reply is stored once", async () => {
+  const [store] = STORES.blob();
+  expect(await store.appendLog("log", 0, { n: 1 })).toBe(await store.appendLog("log", 0, { n: 1 }));
+  expect((await store.readLog("log", 0)).records).toEqual([{ n: 1 }]);
+});
+
+describe("a log on disk", () => {
+  test.each(['{"n":2', "\0\0\0\0\n"])("drops the torn last record %j, and writes over it", async (torn) => {
+    const store = new DiskStorage(folderWith({ log: `{"n":1}\n${torn}` }));
+    const { records, cursor } = await store.readLog("log", 0);
+    expect(records).toEqual([{ n: 1 }]);
+    await store.appendLog("log", cursor, { n: 3 });
+    expect(String(await store.get("log"))).toBe('{"n":1}\n{"n":3}\n');
+  });
+
+  test("is refused, not cut short, when the damage is in the middle", async () => {
+    const store = new DiskStorage(folderWith({ log: '{"n":1}\nrubbish\n{"n":3}\n' }));
+    await expect(store.readLog("log", 0)).rejects.toThrow("damaged at byte 8");
+  });
+});
