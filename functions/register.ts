@@ -4,6 +4,7 @@ import { ACTIVITIES } from "../src/activities/index.js";
 import type { ArgsOf, StepCall, StepName } from "../src/activities/protocol.js";
 import { runStep } from "../src/activities/step.js";
 import { respond } from "../src/api/http.js";
+import { prune } from "../src/api/prune.js";
 import { ROUTES } from "../src/api/routes.js";
 import { INBOX, inboxEntity } from "../src/loop/inbox.js";
 import { agentLoop, ORCHESTRATOR } from "../src/loop/orchestrator.js";
@@ -16,6 +17,15 @@ export function register(services: Services): void {
   df.app.orchestration(ORCHESTRATOR, agentLoop);
   df.app.entity(INBOX, inboxEntity);
   for (const name of Object.keys(ACTIVITIES) as StepName[]) registerActivity(services, name);
+
+  app.timer("pruneDaily", {
+    schedule: "0 17 3 * * *",
+    extraInputs: [df.input.durableClient()],
+    handler: async (_timer, context) => {
+      const removed = await prune({ ...services, durable: df.getClient(context) }, {});
+      if (removed?.length) context.log(`Removed ${removed.length} runs that were past retention_days.`);
+    },
+  });
 
   for (const route of ROUTES) {
     app.http(route.name, {

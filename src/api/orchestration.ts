@@ -19,15 +19,20 @@ export async function startOrchestration({ durable }: Api, { spec }: Run): Promi
   await durable.startNew(ORCHESTRATOR, { instanceId: spec.id, input, version: String(LOOP_VERSION) });
 }
 
+/** Undefined if the engine has no such orchestration. */
+export function orchestrationStatus({ durable }: Api, id: string): Promise<string | undefined> {
+  return durable.getStatus(id).then(
+    ({ runtimeStatus }) => runtimeStatus,
+    (error) => (messageOf(error).includes("HTTP 404") ? undefined : Promise.reject(error)),
+  );
+}
+
 /** A run is stored before its orchestration starts, and a crash or a twin request can come in between. */
 export function ensureStarted(api: Api, run: Run): Promise<void> {
   return api.store.storage.exclusive(`starts/${run.id}`, async () => {
-    const exists = await api.durable.getStatus(run.id).then(
-      () => true,
-      (error) => (messageOf(error).includes("HTTP 404") ? false : Promise.reject(error)),
-    );
+    const status = await orchestrationStatus(api, run.id);
     await run.refresh();
-    if (!exists && run.events.length === 0) await startOrchestration(api, run);
+    if (!status && run.events.length === 0) await startOrchestration(api, run);
   });
 }
 

@@ -1,6 +1,7 @@
 import { packageVersion } from "../package.js";
 import { getEvents } from "./events.js";
 import type { Route } from "./http.js";
+import { pruneRuns } from "./prune.js";
 import { getDiff, getRun, listRuns, startRun } from "./runs.js";
 import { cancelRun, resumeRun, sendMessage } from "./steering.js";
 
@@ -16,4 +17,5 @@ export const ROUTES: readonly Route[] = [
   { name: "sendMessage", method: "POST", path: "runs/{id}/messages", handle: sendMessage },
   { name: "cancelRun", method: "POST", path: "runs/{id}/cancel", handle: cancelRun },
   { name: "resumeRun", method: "POST", path: "runs/{id}/resume", handle: resumeRun },
+  { name: "pruneRuns", method: "POST", path: "prune", handle: pruneRuns },
 ];

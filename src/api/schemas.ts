@@ -34,3 +34,9 @@ export const eventsQuerySchema = z.object({
   after: z.coerce.number("must be an event's seq.").int().nonnegative().default(0),
   limit: z.coerce.number().int().min(1).max(5000).default(1000),
 });
+
+export const pruneSchema = z.strictObject({
+  older_than_days: z.number().nonnegative().optional(),
+  dry_run: z.boolean().optional(),
+});
+export type PruneRequest = z.infer<typeof pruneSchema>;

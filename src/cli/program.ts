@@ -3,6 +3,7 @@ import { thinkingLevelSchema } from "../config/workflows.js";
 import { packageVersion } from "../package.js";
 import { demo } from "./commands/demo.js";
 import { diff, list, show, watch } from "./commands/inspect.js";
+import { prune } from "./commands/prune.js";
 import { resume, run } from "./commands/run.js";
 import { serve } from "./commands/serve.js";
 import { cancel, send } from "./commands/steer.js";
@@ -67,6 +68,10 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     "serve --port 7071",
     serve,
   ).option("--port <port>", "the port, or 0 for any free one", wholeNumber(0, 65_535), 7071);
+  command("prune", "remove old finished runs, but not their branches", "prune --older-than 30", prune)
+    .option("--older-than <days>", "the age to remove from (default: retention_days)", wholeNumber(0, 36_500))
+    .option("--dry-run", "only say what would be removed")
+    .option(...json);
   command("demo", "fix a bug in a sample repository; needs no key", "demo", demo).option(...json);
 
   await program.parseAsync(argv);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import type { StartRun } from "../api/schemas.js";
+import type { PruneRequest, StartRun } from "../api/schemas.js";
 import { messageOf } from "../errors.js";
 import type { Delta, RunEvent } from "../runs/events.js";
 import type { RunRecord } from "../runs/record.js";
@@ -59,6 +59,10 @@ export class Client {
 
   resume(id: string): Promise<RunRecord> {
     return this.#json("POST", `${pathOf(id)}/resume`);
+  }
+
+  prune(request: PruneRequest): Promise<{ removed: string[] }> {
+    return this.#json("POST", "prune", request);
   }
 
   /** Every event from the first to `finished`, each once, across dropped connections and restarts. */

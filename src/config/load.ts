@@ -4,6 +4,7 @@ import { ifExists, UserError } from "../errors.js";
 import { packageRoot } from "../package.js";
 import { type ModelCatalog, modelsFileSchema } from "./models.js";
 import { suggest } from "./problems.js";
+import { type ServiceConfig, serviceFileSchema } from "./service.js";
 import { parseWorkflows, type Workflow } from "./workflows.js";
 import { parseLayers, parseYamlFile, type YamlFile } from "./yaml-file.js";
 
@@ -12,6 +13,7 @@ export interface Config {
   folders: string[];
   workflows: Map<string, Workflow>;
   models: ModelCatalog;
+  service: ServiceConfig;
   warnings: string[];
 }
 
@@ -24,7 +26,8 @@ export async function loadConfig(operatorFolder: string | undefined): Promise<Co
   const folders = [join(packageRoot, "config"), ...(operatorFolder ? [operatorFolder] : [])];
   const workflows = parseWorkflows(await readLayers(folders, "workflows"));
   const { models } = parseLayers(modelsFileSchema, await readLayers(folders, "models"));
-  return { folders, workflows, models, warnings: warningsAbout([...workflows.values()]) };
+  const service = parseLayers(serviceFileSchema, await readLayers(folders, "service"));
+  return { folders, workflows, models, service, warnings: warningsAbout([...workflows.values()]) };
 }
 
 export function findWorkflow(config: Config, name: string): Workflow {

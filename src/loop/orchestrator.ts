@@ -3,7 +3,7 @@ import type { Ending } from "../activities/protocol.js";
 import { critiques, thinks } from "./levels.js";
 import { type Flow, Halt, Loop } from "./loop.js";
 import { act, critique, postprocess, precheck, runTools, think } from "./phases.js";
-import type { LoopState } from "./state.js";
+import { LOOP_VERSION, type LoopState } from "./state.js";
 
 export const ORCHESTRATOR = "agentLoop";
 
@@ -23,6 +23,9 @@ function* iterate(loop: Loop): Flow<Ending | undefined> {
 
 export function* agentLoop({ df: durable }: OrchestrationContext): Flow<Ending["stop_reason"] | undefined> {
   const loop = new Loop(durable, structuredClone(durable.getInput<LoopState>()));
+  if (loop.state.version > LOOP_VERSION) {
+    throw new Error("This run was started by a newer Sixphase. Upgrade Sixphase to carry it on.");
+  }
   const ending = yield* iterateAWhile(loop);
   if (!ending) {
     durable.continueAsNew(loop.state);

@@ -8,6 +8,10 @@ export function newRunId(now: number = Date.now()): string {
   return (END_OF_TIME - now).toString(36) + randomDigits(5);
 }
 
+export function createdAt(id: string): number {
+  return END_OF_TIME - Number.parseInt(id.slice(0, CLOCK_DIGITS), 36);
+}
+
 export function isRunId(text: string): boolean {
   return /^[0-9a-z]{14}$/.test(text);
 }

@@ -22,6 +22,8 @@ export interface RunSpec {
   opening: string;
   /** What the person who started the run should know. */
   notices: string[];
+  /** Where the idempotency key that the run was started with is stored. */
+  claim?: string;
 }
 
 export interface Source {

@@ -69,6 +69,19 @@ export class RunStore {
     return { runs, next, ...(unreadable.length > 0 && { unreadable }) };
   }
 
+  async ids(): Promise<string[]> {
+    return (await this.storage.list("runs")).names;
+  }
+
+  /** In an order that leaves nothing which could pass for a live run, or bring this one back, if it is cut short. */
+  async remove(id: string): Promise<void> {
+    const spec = await getDocument<RunSpec>(this.storage, `runs/${id}/spec.json`);
+    if (spec?.claim) await this.storage.remove(spec.claim);
+    await this.storage.remove(`runs/${id}/spec.json`);
+    await this.storage.remove(`runs/${id}`);
+    this.#opened.delete(id);
+  }
+
   async record(id: string): Promise<RunRecord | undefined> {
     const saved = isRunId(id) && (await getDocument<RunRecord>(this.storage, `runs/${id}/record.json`));
     if (saved) return saved;
@@ -83,7 +96,7 @@ export class RunStore {
 
   /** Ties an idempotency key to a run. The first spec offered for a key is the one that stays. */
   async claim(key: string, spec: RunSpec): Promise<Run> {
-    await this.storage.create(claimKey(key), toDocument(spec));
+    await this.storage.create(claimKey(key), toDocument({ ...spec, claim: claimKey(key) }));
     return (await this.claimed(key)) ?? this.create(spec);
   }
 

@@ -2,6 +2,7 @@ import { mkdir, readdir, realpath, rm, stat, writeFile } from "node:fs/promises"
 import { join } from "node:path";
 import type { Settings } from "../config/settings.js";
 import { ifExists } from "../errors.js";
+import { isRunId } from "../runs/id.js";
 import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
 import { withLock } from "../system/file-lock.js";
@@ -10,6 +11,8 @@ import { Turns } from "../system/turns.js";
 import { Checkout } from "./checkout.js";
 import type { CommandResult } from "./command.js";
 import { History } from "./history.js";
+
+const SWEEP_EVERY_MS = 600_000;
 
 export interface Opened {
   checkout: Checkout;
@@ -21,6 +24,7 @@ export interface Opened {
 export class Workspaces {
   readonly #checkouts = new Map<string, Checkout>();
   readonly #turns = new Turns();
+  #sweptAt = Date.now();
 
   constructor(
     private readonly settings: Settings,
@@ -42,7 +46,10 @@ export class Workspaces {
     if (warm?.isAt(checkpoint)) return { checkout: warm };
 
     const folder = await this.#folderOf(run.id);
-    if (!warm) await clearAfterCrash(folder);
+    if (!warm) {
+      this.#sweepNowAndThen();
+      await clearAfterCrash(folder);
+    }
     const history = await this.history(run, signal);
     const checkout = warm ?? new Checkout(folder, history, run.spec, this.settings);
     const setup = await setUp(folder, checkout, run, signal);
@@ -61,6 +68,24 @@ export class Workspaces {
     const folder = await this.#folderOf(id);
     killTagged(`SIXPHASE_WORKSPACE=${folder}`);
     await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  /** Removes the copies of runs that have finished. Only the machine that ends a run removes its own at once. */
+  async removeIdle(): Promise<void> {
+    const names = (await ifExists(readdir(join(this.settings.home, "workspaces")))) ?? [];
+    for (const id of names.filter(isRunId)) {
+      const isIdle = await this.store.record(id).then(
+        (record) => !record || record.stop_reason !== null,
+        () => false,
+      );
+      if (isIdle) await this.remove(id);
+    }
+  }
+
+  #sweepNowAndThen(): void {
+    if (Date.now() - this.#sweptAt < SWEEP_EVERY_MS) return;
+    this.#sweptAt = Date.now();
+    this.removeIdle().catch(() => {}); // What is left is tried again next time.
   }
 
   async #folderOf(id: string): Promise<string> {

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { loadConfig } from "../../config/load.js";
 import { readSettings } from "../../config/settings.js";
 import { KEY_FILE, listen, storedKey } from "../../host/server.js";
+import { runTimerFunctions } from "../../host/timers.js";
 import { embed } from "../connection.js";
 import { say } from "../terminal.js";
 
@@ -16,6 +17,7 @@ export async function serve({ port }: { port: number }): Promise<number> {
 
   if (settings.apiKey) for (const id of await host.engine.serve()) say(`Carrying on with run ${id}`);
   else say("ANTHROPIC_API_KEY is not set, so runs can be read but not started or carried on.");
+  runTimerFunctions(host.functions, say);
   say(`Repositories: ${String(settings.repos)}`);
   say(`Key: ${givenKey ? "SIXPHASE_KEY" : `in ${join(settings.home, KEY_FILE)}`}`);
   say(`Listening on ${url}`);

@@ -1,0 +1,69 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { HttpRequest, HttpResponseInit } from "@azure/functions";
+import { loadConfig } from "../config/load.js";
+import { UserError } from "../errors.js";
+import { inboxOf } from "../loop/inbox.js";
+import { createdAt, isRunId } from "../runs/id.js";
+import { NewerFormatError } from "../storage/format.js";
+import { type Api, readBody } from "./http.js";
+import { orchestrationStatus } from "./orchestration.js";
+import { type PruneRequest, pruneSchema } from "./schemas.js";
+
+const DAY_MS = 86_400_000;
+const AT_ONCE = 50;
+
+export async function pruneRuns(request: HttpRequest, api: Api): Promise<HttpResponseInit> {
+  const removed = await prune(api, await readBody(request, pruneSchema));
+  if (!removed)
+    throw new UserError("retention_days is false in service.yaml, so give an age with --older-than.");
+  return { jsonBody: { removed } };
+}
+
+/** Removes runs that finished long enough ago. Resolves to their ids, or to undefined if no age is set. */
+export async function prune(
+  api: Api,
+  { older_than_days, dry_run }: PruneRequest,
+): Promise<string[] | undefined> {
+  const days = older_than_days ?? (await loadConfig(api.settings.configFolder)).service.retention_days;
+  if (days === false) return undefined;
+  const cutoff = Date.now() - days * DAY_MS;
+
+  const removed: string[] = [];
+  const candidates = (await api.store.ids()).filter((id) => isRunId(id) && createdAt(id) < cutoff);
+  while (candidates.length > 0) {
+    const expire = async (id: string): Promise<void> => {
+      if (!(await hasExpired(api, id, cutoff))) return;
+      if (!dry_run) await remove(api, id);
+      removed.push(id);
+    };
+    await Promise.all(candidates.splice(0, AT_ONCE).map(expire));
+  }
+  if (!dry_run) await api.workspaces.removeIdle();
+  return removed.sort();
+}
+
+async function hasExpired(api: Api, id: string, cutoff: number): Promise<boolean> {
+  try {
+    const record = await api.store.record(id);
+    // With no record, this is what an interrupted prune left, or a run being created this instant.
+    if (!record) return createdAt(id) < Date.now() - DAY_MS;
+    if (!record.finished_at || Date.parse(record.finished_at) >= cutoff) return false;
+    return !["Running", "Pending", "ContinuedAsNew"].includes((await orchestrationStatus(api, id)) ?? "");
+  } catch (error) {
+    if (error instanceof NewerFormatError) return false;
+    throw error;
+  }
+}
+
+/** The run store goes last, since it is how an interrupted prune finds the run again. */
+async function remove({ durable, store, workspaces }: Api, id: string): Promise<void> {
+  const inbox = inboxOf(id);
+  await durable.signalEntity(inbox, "delete", { name: "delete" });
+  // Purging before the signal has been handled would let it bring the entity's row back.
+  for (let looks = 0; looks < 120 && (await durable.readEntityState(inbox)).entityExists; looks++)
+    await sleep(250);
+  await durable.purgeInstanceHistory(inbox.toString());
+  await durable.purgeInstanceHistory(id);
+  await workspaces.remove(id);
+  await store.remove(id);
+}
