@@ -1,0 +1,56 @@
+// Records the data folder that this version leaves when it is killed: npm run fixtures:record
+// A folder is never recorded twice. It stands for data that users have.
+
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { LOOP_VERSION } from "../../src/loop/state.js";
+import { FORMAT } from "../../src/storage/format.js";
+import { hanging } from "../stand-in/replies.js";
+import { BUGGY, git, repoWith } from "../support/files.js";
+import { until } from "../support/process.js";
+import { useService } from "../support/service.js";
+import { copyReplacing, FIXTURES, REPO_PLACEHOLDER } from "./folder.js";
+import { CONFIG, SCENARIOS } from "./scenarios.js";
+
+const service = useService(CONFIG);
+
+async function runUntilItWaits({ replies, request, until: event, messageDuring }, repo) {
+  let run;
+  let isHanging = false;
+  const scripted = (phase) => async (sent, index) => {
+    if (phase === "action" && index === messageDuring) await run.post("messages", { text: "A message" });
+    const entry = Array.isArray(replies[phase]) ? replies[phase][index] : replies[phase];
+    isHanging ||= entry === hanging;
+    return typeof entry === "function"
+      ? entry(sent, index)
+      : (entry ?? { content: [{ type: "text", text: "Done." }] });
+  };
+  run = await service.start(
+    Object.fromEntries(Object.keys(replies).map((phase) => [phase, scripted(phase)])),
+    { repo, ...request },
+  );
+  await (event ? run.seen(event) : until(() => isHanging));
+  return run;
+}
+
+test("records a data folder with runs in flight", async () => {
+  const target = join(FIXTURES, `format-${FORMAT}-loop-${LOOP_VERSION}`);
+  expect(existsSync(target), `${target} has been recorded already`).toBe(false);
+
+  const repo = repoWith(BUGGY);
+  const runs = await Promise.all(Object.values(SCENARIOS).map((scenario) => runUntilItWaits(scenario, repo)));
+  const manifest = [];
+  for (const [index, [name, { callsLeft, answer }]] of Object.entries(SCENARIOS).entries()) {
+    const { id, record, events } = await runs[index].refresh();
+    manifest.push({ name, id, callsLeft, answer, record, events: events.map(({ type }) => type).join(" ") });
+  }
+  await service.stop();
+
+  copyReplacing(service.env.SIXPHASE_HOME, join(target, "home"), repo, REPO_PLACEHOLDER);
+  git(repo, "bundle", "create", join(target, "repository.bundle"), "HEAD", "main");
+  writeFileSync(
+    join(target, "runs.json"),
+    `${JSON.stringify(manifest, null, 2).replaceAll(repo, REPO_PLACEHOLDER)}\n`,
+  );
+});

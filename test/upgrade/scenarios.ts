@@ -1,0 +1,59 @@
+// The runs in a recorded data folder. Between them, their histories hold every step of the loop.
+// Each is killed at the reply marked `hanging`, or when it has had the event named by `until`.
+
+import { failing, hanging, json, say, stopping, use } from "../stand-in/replies.js";
+import { FIX } from "../support/files.js";
+
+const read = (limit) => use("read_file", { path: "add.sh", limit });
+
+export const CONFIG = { "workflows.yaml": "workflows:\n  sparse: { thought_mode: sparse }" };
+
+export const SCENARIOS = {
+  finished: { replies: { action: [FIX] }, until: "finished", callsLeft: [] },
+
+  "after a fresh history, a revision and a message": {
+    request: { thinking_level: "high" },
+    replies: {
+      action: [FIX, read(1), read(2), read(3), read(4), hanging],
+      critique: (_, index) => json({ verdict: index === 4 ? "revise" : "proceed", gaps: [] }),
+    },
+    messageDuring: 3,
+    callsLeft: ["action", "summary"],
+  },
+
+  "after failed checks, a surprise and a pause": {
+    request: { workflow: "sparse" },
+    replies: {
+      action: [
+        use("write_file", { path: "a.txt", content: "a" }),
+        say("Done?"),
+        stopping("pause_turn", say("So")),
+        FIX,
+        hanging,
+      ],
+    },
+    callsLeft: ["action", "summary"],
+  },
+
+  "after an outage and a compaction": {
+    request: { thinking_level: "off" },
+    replies: {
+      action: [
+        FIX,
+        failing(529, "overloaded_error"),
+        read(1),
+        stopping("model_context_window_exceeded"),
+        hanging,
+      ],
+    },
+    callsLeft: ["action", "summary"],
+  },
+
+  "on a timer": {
+    replies: { action: [FIX, failing(429, "rate_limit_error", "Later", { "retry-after": "20" })] },
+    until: "retry",
+    callsLeft: ["action", "summary"],
+  },
+
+  "while finishing": { replies: { action: [FIX], summary: hanging }, callsLeft: ["summary"] },
+};
