@@ -10,6 +10,7 @@ export default defineConfig({
     projects: [
       project("unit", ["test/unit/**/*.test.ts"]),
       project("embedded", ["test/{blackbox,cli}/**/*.test.ts"]),
+      project("engine", ["test/{blackbox,engine}/*.test.ts"], { provide: { host: "engine" } }),
       project("smoke", ["test/smoke/*.test.ts"], { testTimeout: 600_000 }),
     ],
   },

@@ -38,7 +38,9 @@ export function launch(program, args, options) {
     return Object.assign(running, { code, signal, hasEnded: true });
   });
   running.kill = (signal = "SIGKILL") => {
-    child.kill(signal);
+    // A detached child leads a process group, which goes with it.
+    if (options?.detached && child.exitCode === null && !child.signalCode) process.kill(-child.pid, signal);
+    else child.kill(signal);
     return running.ended;
   };
   running.printed = (pattern) =>

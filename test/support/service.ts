@@ -1,5 +1,7 @@
-import { afterAll, beforeAll, expect } from "vitest";
+import { afterAll, beforeAll, expect, inject } from "vitest";
 import { StandIn } from "../stand-in/server.js";
+import { startAzurite } from "./azurite.js";
+import { serveEngine } from "./engine.js";
 import { BUGGY, folderWith, repoWith, scratchRoot } from "./files.js";
 import { environment, startCli, until } from "./process.js";
 
@@ -105,7 +107,9 @@ export function useService(config = {}, moreEnv = {}) {
       SIXPHASE_CONFIG: service.configFolder,
     };
     service.env = environment(service.model, { ...settings, ...moreEnv });
-    Object.assign(service, await serveEmbedded(service.env));
+    const isOnEngine = inject("host") === "engine";
+    if (isOnEngine) service.env.AzureWebJobsStorage = (await startAzurite()).connectionString;
+    Object.assign(service, await (isOnEngine ? serveEngine : serveEmbedded)(service.env));
   });
   afterAll(() => service.stop?.());
   return service;

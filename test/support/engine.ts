@@ -1,0 +1,40 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { launch, PROJECT } from "./process.js";
+
+const HOST = join(PROJECT, "test/engine/host/bin/Release/net10.0/EngineHost.dll");
+const WORKER = join(PROJECT, "test/engine/worker.mjs");
+
+/** Settings that override host.json's `storageProvider`, in the form that the Functions host takes too. */
+export const storageProvider = (options) =>
+  Object.fromEntries(
+    Object.entries(options).map(([name, value]) => [
+      `AzureFunctionsJobHost__extensions__durableTask__storageProvider__${name}`,
+      value,
+    ]),
+  );
+
+/** Starts one instance of the rig on the app in `cwd`. Killing it kills the .NET and Node processes at once. */
+export function launchEngine(env, cwd = PROJECT) {
+  const settings = {
+    FUNCTIONS_WORKER_RUNTIME: "node",
+    DOTNET_ROOT: process.env.DOTNET_ROOT,
+    DOTNET_CLI_TELEMETRY_OPTOUT: "1",
+    DOTNET_EnableDiagnostics: "0",
+    RIG_LOG_LEVEL: process.env.RIG_LOG_LEVEL,
+    // The engine names an instance after these two, or else after the machine, which instances here share.
+    WEBSITE_CURRENT_STAMPNAME: "rig",
+    RoleInstanceId: randomUUID(),
+  };
+  const running = launch("dotnet", [HOST, WORKER], { env: { ...settings, ...env }, cwd, detached: true });
+  if (process.env.RIG_LOG_LEVEL) {
+    for (const output of [running.child.stdout, running.child.stderr]) output.pipe(process.stderr);
+  }
+  return running;
+}
+
+export async function serveEngine(env, cwd) {
+  const running = launchEngine(env, cwd);
+  const [, url] = await running.printed(/Listening on (\S+)\n/);
+  return { url, running, stop: () => running.kill() };
+}
