@@ -18,6 +18,7 @@ export const storageProvider = (options) =>
 export function launchEngine(env, cwd = PROJECT) {
   const settings = {
     FUNCTIONS_WORKER_RUNTIME: "node",
+    Logging__LogLevel__Microsoft: "Warning",
     DOTNET_ROOT: process.env.DOTNET_ROOT,
     DOTNET_CLI_TELEMETRY_OPTOUT: "1",
     DOTNET_EnableDiagnostics: "0",
