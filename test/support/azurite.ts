@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { generateAccountSASQueryParameters, StorageSharedKeyCredential } from "@azure/storage-blob";
 import { launch, PROJECT } from "./process.js";
 
 // The emulator's account and key, which are public and the same everywhere.
@@ -27,5 +28,28 @@ export async function startAzurite() {
     );
     connectionString += `${name}Endpoint=${url}/${ACCOUNT};`;
   }
-  return { connectionString, stop: () => running.kill() };
+  return {
+    connectionString,
+    enqueue: (queue, text) => enqueue(connectionString, queue, text),
+    stop: () => running.kill(),
+  };
+}
+
+/** Sends a message as the queue trigger expects it, in base64. The queue is made if need be. */
+async function enqueue(connectionString, queue, text) {
+  const [, endpoint] = connectionString.match(/QueueEndpoint=([^;]+)/);
+  const grant = {
+    services: "q",
+    resourceTypes: "co",
+    permissions: "acw",
+    expiresOn: new Date(Date.now() + 600_000),
+  };
+  const signature = generateAccountSASQueryParameters(
+    grant,
+    new StorageSharedKeyCredential(ACCOUNT, ACCOUNT_KEY),
+  );
+  await fetch(`${endpoint}/${queue}?${signature}`, { method: "PUT" });
+  const body = `<QueueMessage><MessageText>${Buffer.from(text).toString("base64")}</MessageText></QueueMessage>`;
+  const response = await fetch(`${endpoint}/${queue}/messages?${signature}`, { method: "POST", body });
+  if (!response.ok) throw new Error(`Azurite refused the message: ${await response.text()}`);
 }

@@ -1,0 +1,161 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import { describe, expect, test } from "vitest";
+import { hanging, held, say, use } from "../stand-in/replies.js";
+import { startAzurite } from "../support/azurite.js";
+import { serveEngine, storageProvider } from "../support/engine.js";
+import { BUGGY, FIX, git, scratchRoot } from "../support/files.js";
+import { environment, uniqueSleep, until } from "../support/process.js";
+import { KEY, Service, StartedRun, useModel } from "../support/service.js";
+
+const model = useModel();
+
+// The engine's 30-second lease on a partition cannot be set, so anything shorter than that will do.
+const QUICK_REDELIVERY = storageProvider({
+  controlQueueVisibilityTimeout: "00:00:20",
+  workItemQueueVisibilityTimeout: "00:00:20",
+});
+
+/** An instance with a disk of its own, on a new storage account unless it is given one. */
+async function startInstance(account) {
+  const env = environment(model, {
+    SIXPHASE_KEY: KEY,
+    SIXPHASE_REPOS: scratchRoot,
+    AzureWebJobsStorage: account ?? (await startAzurite()).connectionString,
+    ...QUICK_REDELIVERY,
+  });
+  return Object.assign(new Service(), { model, env }, await serveEngine(env));
+}
+
+/** The run as a new instance sees it. Started this late, that instance has had none of the work so far. */
+async function throughSecondInstance({ service, id, script, repo }) {
+  return new StartedRun(await startInstance(service.env.AzureWebJobsStorage), id, script, repo);
+}
+
+/** Its check passes only where setup has run exactly once. `before` is a command that the check runs first. */
+const project = (before = "true") => ({
+  ...BUGGY,
+  "sixphase.yaml": JSON.stringify({
+    setup: "mkdir -p deps && echo x >> deps/count",
+    checks: [`${before}; test $(wc -l < deps/count) = 1 && sh test/add.sh`],
+  }),
+});
+
+const write = (path) => use("write_file", { path, content: `${path}\n` });
+const streaming = (run, index) => until(() => run.script.of("action")[index]?.usage);
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+async function send(run, ...texts) {
+  for (const text of texts) expect((await run.post("messages", { text })).status).toBe(202);
+}
+
+/** Nothing shows that there was a crash, but for `lost`: a request whose reply was never stored. */
+function expectUnharmed(run, { messages, lost }) {
+  const { record, events, script, repo } = run;
+  expect(record).toMatchObject({ status: "completed", verified: true, unread_messages: [] });
+  expect(record.changed_files).toEqual(["add.sh", "after.txt", "before.txt"]);
+  expect(record.changed_files.map((path) => git(repo, "show", `${record.branch}:${path}`))).toEqual([
+    "echo $(($1 + $2))",
+    "after.txt",
+    "before.txt",
+  ]);
+  expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
+
+  const answered = script.requests.filter((request) => request !== lost);
+  expect(new Set(answered.map(({ raw }) => raw)).size).toBe(answered.length);
+  expect(run.all("model_call")).toMatchObject(answered.map(({ phase, usage }) => ({ phase, usage })));
+  expect(record.cost_usd).toBeCloseTo(sum(run.all("model_call").map(({ cost_usd }) => cost_usd)), 6);
+
+  const { text } = script.of("action").at(-1);
+  expect(text.match(/note-\d+/g)).toEqual(messages);
+}
+
+describe.concurrent("when an instance is killed", { timeout: 240_000 }, () => {
+  test("during a model call, another finishes the run", async () => {
+    const gate = held(say("Done."));
+    const action = [FIX, write("before.txt"), hanging, write("after.txt"), gate];
+    const first = await startInstance();
+    const started = await first.start({ action }, { files: project() });
+    await streaming(started, 2);
+    await send(started, "note-1");
+    const run = await throughSecondInstance(started);
+    await send(run, "note-2");
+
+    await first.stop();
+    await send(run, "note-3");
+    gate.release();
+    await run.finished();
+
+    expectUnharmed(run, { messages: ["note-1", "note-2", "note-3"], lost: run.script.of("action")[2] });
+    expect(run.all("setup")).toMatchObject([{ passed: true }, { passed: true }]);
+  });
+
+  test("during a command, the command dies with it and another finishes the run", async () => {
+    const sleep = uniqueSleep();
+    const gate = held(say("Done."));
+    const action = [FIX, write("before.txt"), use("run_test_suite"), write("after.txt"), gate];
+    const first = await startInstance();
+    const hangOnFirst = `case $PWD in ${first.env.SIXPHASE_HOME}/*) ${sleep.command} & ${sleep.command};; esac`;
+    const started = await first.start({ action }, { files: project(hangOnFirst) });
+    await until(() => sleep.count() === 2);
+    await send(started, "note-1");
+    const run = await throughSecondInstance(started);
+
+    await first.stop();
+    await send(run, "note-2");
+    await gate.requested;
+    expect(sleep.count()).toBe(0);
+    gate.release();
+    await run.finished();
+
+    expectUnharmed(run, { messages: ["note-1", "note-2"] });
+    expect(run.all("tool_result").map(({ is_error }) => is_error)).toEqual([false, false, false, false]);
+    expect(run.all("setup")).toMatchObject([{ passed: true }, { passed: true }]);
+  });
+
+  test("and restarted, it finishes the run, and a stream resumes from Last-Event-ID", async () => {
+    const action = [FIX, write("before.txt"), hanging, write("after.txt")];
+    const service = await startInstance();
+    const run = await service.start({ action }, { files: project() });
+    const received = [];
+    const follow = async (headers) => {
+      const { body } = await service.request("GET", `runs/${run.id}/events`, undefined, headers);
+      const frames = body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+      for await (const { id, data } of frames) if (id) received.push(JSON.parse(data));
+    };
+    const brokenOff = follow().catch((error) => error);
+    await streaming(run, 2);
+    await send(run, "note-1");
+    await until(() => received.length > 0);
+
+    await service.stop();
+    expect(await brokenOff).toBeInstanceOf(Error);
+    Object.assign(service, await serveEngine(service.env));
+    await follow({ "last-event-id": String(received.at(-1).seq) });
+    await run.finished();
+
+    expect(received).toEqual(run.events);
+    expectUnharmed(run, { messages: ["note-1"], lost: run.script.of("action")[2] });
+    expect(run.all("setup")).toHaveLength(1);
+  });
+});
+
+test("a cancel sent to an instance that is not doing the work stops a streaming call and a hung command", async () => {
+  const sleep = uniqueSleep();
+  const working = await startInstance();
+  const calling = await working.start({ action: [FIX, hanging] });
+  const checks = [`${sleep.command} & ${sleep.command}`];
+  const testing = await working.start({ action: [FIX, use("run_test_suite")] }, { checks });
+  await streaming(calling, 1);
+  await until(() => sleep.count() === 2);
+
+  const idle = await startInstance(working.env.AzureWebJobsStorage);
+  for (const { id, repo } of [calling, testing]) {
+    const run = new StartedRun(idle, id);
+    expect((await run.post("cancel")).status).toBe(202);
+    const { record } = await run.finished();
+    expect(record).toMatchObject({ status: "cancelled", stop_reason: "cancelled" });
+    expect(git(repo, "show", `${record.branch}:add.sh`)).toBe("echo $(($1 + $2))");
+  }
+  expect(calling.script.of("action").map(({ closed }) => closed)).toEqual([true, true]);
+  expect(sleep.count()).toBe(0);
+});
