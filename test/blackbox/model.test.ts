@@ -96,6 +96,15 @@ describe.concurrent("API errors", () => {
     expect(second.at - first.at).toBeGreaterThanOrEqual(2900);
   });
 
+  test("a retry-after that is no whole number of seconds is not cut short", async () => {
+    const limited = failing(429, "rate_limit_error", "Slow down", { "retry-after": "0.95" });
+    const { script } = await service.run({ action: [limited, limited, limited] });
+    const times = script.of("action").map(({ at }) => at);
+    expect(times).toHaveLength(4);
+    for (const [index, time] of times.slice(1).entries())
+      expect(time - times[index]).toBeGreaterThanOrEqual(900);
+  });
+
   test("a long outage delays a run and does not fail it", async () => {
     const outage = Array(25).fill(failing(529, "overloaded_error", "Overloaded", { "retry-after": "0.01" }));
     const run = await service.run({ action: [...outage, FIX] });

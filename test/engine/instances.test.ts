@@ -2,26 +2,20 @@ import { EventSourceParserStream } from "eventsource-parser/stream";
 import { describe, expect, test } from "vitest";
 import { hanging, held, say, use } from "../stand-in/replies.js";
 import { startAzurite } from "../support/azurite.js";
-import { serveEngine, storageProvider } from "../support/engine.js";
+import { serveEngine } from "../support/engine.js";
 import { BUGGY, FIX, git, scratchRoot } from "../support/files.js";
 import { environment, uniqueSleep, until } from "../support/process.js";
 import { KEY, Service, StartedRun, useModel } from "../support/service.js";
 
 const model = useModel();
 
-// The engine's 30-second lease on a partition cannot be set, so anything shorter than that will do.
-const QUICK_REDELIVERY = storageProvider({
-  controlQueueVisibilityTimeout: "00:00:20",
-  workItemQueueVisibilityTimeout: "00:00:20",
-});
-
 /** An instance with a disk of its own, on a new storage account unless it is given one. */
-async function startInstance(account) {
+async function startInstance(account, more = {}) {
   const env = environment(model, {
     SIXPHASE_KEY: KEY,
     SIXPHASE_REPOS: scratchRoot,
     AzureWebJobsStorage: account ?? (await startAzurite()).connectionString,
-    ...QUICK_REDELIVERY,
+    ...more,
   });
   return Object.assign(new Service(), { model, env }, await serveEngine(env));
 }
@@ -66,9 +60,10 @@ function expectUnharmed(run, { messages, lost }) {
   expect(record.cost_usd).toBeCloseTo(sum(run.all("model_call").map(({ cost_usd }) => cost_usd)), 6);
 
   const { text } = script.of("action").at(-1);
-  expect(text.match(/note-\d+/g)).toEqual(messages);
+  expect(text.match(/note-\d+/g) ?? []).toEqual(messages);
 }
 
+// These wait for leases to expire and messages to come back, with host.json as it ships.
 describe.concurrent("when an instance is killed", { timeout: 240_000 }, () => {
   test("during a model call, another finishes the run", async () => {
     const gate = held(say("Done."));
@@ -158,4 +153,18 @@ test("a cancel sent to an instance that is not doing the work stops a streaming 
   }
   expect(calling.script.of("action").map(({ closed }) => closed)).toEqual([true, true]);
   expect(sleep.count()).toBe(0);
+});
+
+test("runs whose steps go back and forth between instances end with the right files", async () => {
+  // With room for one step each, neither instance can keep a run to itself.
+  const oneStep = { AzureFunctionsJobHost__extensions__durableTask__maxConcurrentActivityFunctions: "1" };
+  const { connectionString } = await startAzurite();
+  const instances = await Promise.all([1, 2].map(() => startInstance(connectionString, oneStep)));
+  const action = [write("before.txt"), use("run_test_suite"), FIX, write("after.txt"), use("run_test_suite")];
+  const runs = await Promise.all(
+    [...instances, ...instances].map((instance) => instance.run({ action }, { files: project() })),
+  );
+
+  for (const run of runs) expectUnharmed(run, { messages: [] });
+  expect(Math.max(...runs.map((run) => run.all("setup").length))).toBe(2);
 });

@@ -91,3 +91,8 @@ describe.concurrent("host.json", () => {
     expect([code, stderr]).toEqual([1, expect.stringContaining(`'${misspelt}'`)]);
   });
 });
+
+test("the app does not load without a storage account, and says what to set", async () => {
+  const { code, stderr } = await launchEngine(env).ended;
+  expect([code, stderr]).toEqual([1, expect.stringContaining("Set AzureWebJobsStorage")]);
+});

@@ -5,15 +5,6 @@ import { launch, PROJECT } from "./process.js";
 const HOST = join(PROJECT, "test/engine/host/bin/Release/net10.0/EngineHost.dll");
 const WORKER = join(PROJECT, "test/engine/worker.mjs");
 
-/** Settings that override host.json's `storageProvider`, in the form that the Functions host takes too. */
-export const storageProvider = (options) =>
-  Object.fromEntries(
-    Object.entries(options).map(([name, value]) => [
-      `AzureFunctionsJobHost__extensions__durableTask__storageProvider__${name}`,
-      value,
-    ]),
-  );
-
 /** Starts one instance of the rig on the app in `cwd`. Killing it kills the .NET and Node processes at once. */
 export function launchEngine(env, cwd = PROJECT) {
   const settings = {
