@@ -16,7 +16,7 @@ var worker = await NodeWorker.StartAsync(args[0]);
 
 var web = WebApplication.CreateSlimBuilder();
 web.Logging.ClearProviders();
-web.WebHost.UseUrls($"http://127.0.0.1:{settings["RIG_PORT"] ?? "0"}");
+web.WebHost.UseUrls("http://127.0.0.1:0");
 var front = web.Build();
 
 using var engine = new HostBuilder()
