@@ -1,0 +1,47 @@
+import { call, calls, say, use } from "../stand-in/replies.js";
+
+export const CONFIG = { "workflows.yaml": "defaults: { thought_mode: sparse }" };
+
+export const FILES = {
+  ".gitignore": "build/\n",
+  "tally.txt": "start\nend\n",
+  "sixphase.yaml": "setup: sh setup.sh\nchecks: [sh check.sh]\n",
+  "setup.sh": ". ./linger.sh\nmkdir -p deps && echo installed >> deps/library\n",
+  "check.sh": ". ./linger.sh\ncat tally.txt build/made.txt deps/library && echo litter >> tally.txt\n",
+  "linger.sh": `if [ -n "$DAEMON_PID_FILE" ]; then
+  setsid sh -c 'echo $$ > "$DAEMON_PID_FILE"; for _ in $(seq 3000); do echo scribble >> tally.txt; sleep 0.1; done' &
+  sleep 300
+fi
+`,
+};
+
+/** Done twice, this adds two lines. */
+const tally = (line) => call("edit_file", { path: "tally.txt", old_text: "end", new_text: `${line}\nend` });
+const write = (path) => call("write_file", { path, content: `This is ${path}\n` });
+const READ = call("read_file", { path: "tally.txt" });
+
+/** With two answers after them, these make six iterations, and the fifth starts a fresh history. */
+const STEPS = [
+  calls(READ, write("build/made.txt"), tally("one")),
+  calls(write("build/dead-end.txt"), tally("dead end")),
+  use("rollback", { iteration: 1 }),
+  calls(READ, tally("two"), call("run_test_suite")),
+];
+
+export const FINAL_FILES = {
+  "tally.txt": "start\none\ntwo\nend",
+  "build/made.txt": "This is build/made.txt",
+};
+
+/** Replies depend only on the conversation, so a call that a crash lost gets the same reply again. */
+export async function replyTo(request, sendOnce) {
+  if (request.phase !== "action") return say(`The ${request.phase} reply.`);
+  let answered = request.results.length;
+  const step = STEPS.find(({ content }) => {
+    answered -= content.length;
+    return answered < 0;
+  });
+  if (step === STEPS[0]) await sendOnce("first-call");
+  if (!step) await sendOnce("last-call");
+  return step ?? say("Done.");
+}
