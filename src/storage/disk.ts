@@ -1,17 +1,23 @@
 import { randomUUID } from "node:crypto";
 import { type FileHandle, link, mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode, ifExists } from "../errors.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode, ifExists, messageOf } from "../errors.js";
 import { withLock } from "../system/file-lock.js";
 import { Turns } from "../system/turns.js";
 import type { Cursor, Listing, LogPage, Storage } from "./storage.js";
+
+const FULL_RETRY_MS = 500;
 
 /** Objects are files, and logs are files of JSON lines. Any number of processes can share the folder. */
 export class DiskStorage implements Storage {
   readonly pollMs = 200;
   readonly #turns = new Turns();
 
-  constructor(readonly root: string) {}
+  constructor(
+    readonly root: string,
+    private readonly log: (line: string) => void = () => {},
+  ) {}
 
   get(key: string): Promise<Buffer | undefined> {
     return ifExists(readFile(join(this.root, key)));
@@ -42,7 +48,7 @@ export class DiskStorage implements Storage {
   appendLog(key: string, cursor: Cursor, record: object): Promise<Cursor | undefined> {
     const path = join(this.root, key);
     const line = Buffer.from(`${JSON.stringify(record)}\n`);
-    return this.exclusive(`append/${key}`, async () => {
+    const append = async (): Promise<Cursor | undefined> => {
       if (cursor === 0) {
         await makeFolder(dirname(path));
         await withFile(path, "a", () => syncFolder(dirname(path)));
@@ -51,13 +57,12 @@ export class DiskStorage implements Storage {
         const rest = await tail(file, cursor);
         if (parseLog(path, rest, cursor).records.length > 0) return undefined;
         if (rest.length > 0) await file.truncate(cursor);
-        for (let done = 0; done < line.length; ) {
-          done += (await file.write(line, done, line.length - done, cursor + done)).bytesWritten;
-        }
-        await file.datasync();
+        // Under the lock still, since a reader may have seen the whole line before its sync failed.
+        await this.#whenThereIsRoom(key, () => writeAt(file, line, cursor));
         return cursor + line.length;
       });
-    });
+    };
+    return this.#whenThereIsRoom(key, () => this.exclusive(`append/${key}`, append));
   }
 
   async list(folder: string, page?: { limit: number; from?: string }): Promise<Listing> {
@@ -72,6 +77,20 @@ export class DiskStorage implements Storage {
 
   exclusive<T>(name: string, work: () => Promise<T>): Promise<T> {
     return this.#turns.take(name, () => withLock(join(this.root, "locks", encodeURIComponent(name)), work));
+  }
+
+  /** A record may hold a reply that has been paid for. Failing would drop it, and the retry would pay again. */
+  async #whenThereIsRoom<T>(key: string, write: () => Promise<T>): Promise<T> {
+    for (let tries = 0; ; tries++) {
+      try {
+        return await write();
+      } catch (error) {
+        if (!hasCode(error, "ENOSPC", "EDQUOT")) throw error;
+        if (tries % 120 === 0)
+          this.log(`Waiting for room in ${this.root} to write ${key}: ${messageOf(error)}`);
+        await sleep(FULL_RETRY_MS);
+      }
+    }
   }
 
   /** Writes and syncs a draft, and only then gives it its name. */
@@ -106,6 +125,13 @@ function parseLog(path: string, bytes: Buffer, cursor: Cursor): LogPage {
     start = end + 1;
   }
   return { records, cursor: cursor + start };
+}
+
+async function writeAt(file: FileHandle, bytes: Buffer, position: number): Promise<void> {
+  for (let done = 0; done < bytes.length; ) {
+    done += (await file.write(bytes, done, bytes.length - done, position + done)).bytesWritten;
+  }
+  await file.datasync();
 }
 
 async function tail(file: FileHandle, from: number): Promise<Buffer> {
