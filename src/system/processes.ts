@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { hasCode } from "../errors.js";
 
 const hasProcfs = process.platform === "linux";
 
@@ -9,8 +10,13 @@ export function processIdentity(pid: number): string | undefined {
   return started && `${pid}@${started.replace(/\W+/g, "-")}`;
 }
 
+/** When in doubt, yes: a lock taken from a live holder would give a run two owners. */
 export function isAlive(identity: string): boolean {
-  return processIdentity(Number.parseInt(identity, 10)) === identity;
+  try {
+    return processIdentity(Number.parseInt(identity, 10)) === identity;
+  } catch {
+    return true;
+  }
 }
 
 /** Kills a process, or with a negative id a process group, unless it has already gone. */
@@ -64,11 +70,12 @@ function ps(...args: string[]): string | undefined {
   return attempt(() => execFileSync("/bin/ps", args, { encoding: "utf8", env, maxBuffer: 2 ** 26 }));
 }
 
-/** Other processes come and go, so any question about one can fail. */
+/** Other processes come and go, so any question about one can fail. Our own shortages are no answer. */
 function attempt<T>(question: () => T): T | undefined {
   try {
     return question();
-  } catch {
+  } catch (error) {
+    if (hasCode(error, "EMFILE", "ENFILE", "ENOMEM", "EAGAIN")) throw error;
     return undefined;
   }
 }

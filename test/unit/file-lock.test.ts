@@ -8,12 +8,20 @@ import { folderWith } from "../support/files.js";
 import { launch, PROJECT } from "../support/process.js";
 
 const CONTENDER = `
+  import { openSync } from "node:fs";
   import { readFile, writeFile } from "node:fs/promises";
   import { tryLock, withLock } from "${pathToFileURL(join(PROJECT, "dist/src/system/file-lock.js"))}";
   const orders = {
     take(path, at = 0) {
       while (Date.now() < at);
       return Boolean(tryLock(path));
+    },
+    useUpDescriptors() {
+      try {
+        for (;;) openSync("/dev/null");
+      } catch (error) {
+        return error.code;
+      }
     },
     async count(path, file, times) {
       for (let done = 0; done < times; done++)
@@ -27,7 +35,8 @@ const CONTENDER = `
 
 /** Another process, which does as it is told with a lock. */
 async function contender() {
-  const { child, kill } = launch(process.execPath, ["--input-type=module", "--eval", CONTENDER], {
+  const node = [process.execPath, "--input-type=module", "--eval", CONTENDER];
+  const { child, kill } = launch("/bin/sh", ["-c", 'ulimit -n 128; exec "$@"', "sh", ...node], {
     stdio: ["pipe", "pipe", "pipe", "ipc"],
   });
   const reply = async () => (await once(child, "message"))[0];
@@ -64,6 +73,13 @@ test("a lock is held for as long as its holder lives, even while that is suspend
   expect(tryLock(path)).toBeUndefined();
   release();
   expect(lockState(path)).toBe("free");
+});
+
+test("a process that has run out of file descriptors does not take a live holder for dead", async () => {
+  const [path, [holder, starved]] = [newLock(), await contenders(2)];
+  await holder.ask("take", path);
+  expect(await starved.ask("useUpDescriptors")).toBe("EMFILE");
+  expect(await starved.ask("take", path)).toBe(false);
 });
 
 test("of the processes that race for a dead holder's lock, exactly one gets it", async () => {
