@@ -36,9 +36,9 @@ export async function runBatch(schedules) {
 
   for (const trial of trials) {
     trial.problems.push(...model.violations);
-    const daemon = trial.daemon();
-    if (daemon) trial.problems.push("A dead host's command outlived the run.");
-    if (daemon) kill(daemon);
+    const leftovers = trial.leftovers();
+    if (leftovers.length > 0) trial.problems.push("A dead host's command outlived the run.");
+    leftovers.forEach(kill);
   }
   model.stop();
   rmSync(env.SIXPHASE_HOME, { recursive: true, force: true, maxRetries: 5 });

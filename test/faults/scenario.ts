@@ -8,8 +8,8 @@ export const FILES = {
   "sixphase.yaml": "setup: sh setup.sh\nchecks: [sh check.sh]\n",
   "setup.sh": ". ./linger.sh\nmkdir -p deps && echo installed >> deps/library\n",
   "check.sh": ". ./linger.sh\ncat tally.txt build/made.txt deps/library && echo litter >> tally.txt\n",
-  "linger.sh": `if [ -n "$DAEMON_PID_FILE" ]; then
-  setsid sh -c 'echo $$ > "$DAEMON_PID_FILE"; for _ in $(seq 3000); do echo scribble >> tally.txt; sleep 0.1; done' &
+  "linger.sh": `if [ -n "$LINGER" ]; then
+  setsid sh -c 'for _ in $(seq 3000); do echo scribble >> tally.txt; sleep 0.1; done' &
   sleep 300
 fi
 `,

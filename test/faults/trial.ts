@@ -1,8 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { processIdentity } from "../../src/system/processes.js";
 import { replyTo } from "./scenario.js";
 
 /** One run under one schedule. It plays the user and the model, and notes what each of them saw. */
@@ -59,12 +58,17 @@ export class Trial {
     return lines.flatMap((line) => JSON.parse(line).events);
   }
 
-  /** The daemon that an interrupted command started, if it is still running. */
-  daemon() {
-    const path = join(this.env.TMPDIR, `daemon-${this.marker}`);
-    const pid = existsSync(path) && Number(readFileSync(path, "utf8"));
-    if (!pid || !processIdentity(pid)) return undefined;
-    return readFileSync(`/proc/${pid}/environ`, "utf8").includes(path) ? pid : undefined;
+  /** The processes of an interrupted command that are still running. */
+  leftovers() {
+    if (!this.sites.some(({ fired }) => fired === "during")) return [];
+    const isLeftover = (pid) => {
+      try {
+        return readFileSync(`/proc/${pid}/environ`, "utf8").includes(`LINGER=${this.marker}`);
+      } catch {
+        return false; // It has just ended, or is not a process.
+      }
+    };
+    return readdirSync("/proc").filter(isLeftover).map(Number);
   }
 
   async #follow(host) {
@@ -99,7 +103,8 @@ export class Trial {
     const stored = this.stored().map(({ usage }) => usage?.output_tokens);
     if (this.calls.some((call) => call.question === question && stored.includes(call.serial)))
       this.problems.push(`The ${question} was made again, though its reply was stored.`);
-    if (this.daemon()) this.problems.push(`A dead host's command was still running at the ${question}.`);
+    if (this.leftovers().length > 0)
+      this.problems.push(`A dead host's command was still running at the ${question}.`);
 
     const serial = 100 + this.calls.length;
     this.calls.push({ question, serial, request });

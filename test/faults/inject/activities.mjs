@@ -1,16 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import { Functions } from "../../../dist/src/host/functions.js";
-import { never, victimIn } from "./victim.mjs";
+import { context, never, victimIn, victimMarked } from "./victim.mjs";
 
 const { invoke } = Functions.prototype;
 const outcomeOf = ({ kind, value, ending }) => JSON.parse(JSON.stringify({ kind, value, ending }));
 
 Functions.prototype.invoke = async function (name, input) {
   const victim = input?.key && victimIn(input.runId);
+  const starter = victimMarked(input?.headers?.get?.("idempotency-key"));
+  if (starter) return context.run({ victim: starter }, () => invoke.call(this, name, input));
   if (!victim) return invoke.call(this, name, input);
   if (victim.isFrozen) return never;
 
-  const deliver = () => invoke.call(this, name, structuredClone(input));
+  const deliver = () => context.run({ victim }, () => invoke.call(this, name, structuredClone(input)));
   const agreed = (first, second) => {
     if (!isDeepStrictEqual(outcomeOf(first), outcomeOf(second)))
       victim.tell({ type: "problem", text: `Two deliveries of ${input.key} had different outcomes.` });

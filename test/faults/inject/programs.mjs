@@ -1,6 +1,6 @@
 import childProcess from "node:child_process";
 import { EventEmitter, once } from "node:events";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -43,10 +43,9 @@ function spawnGit(victim, args, options) {
 function spawnCommand(victim, program, args, options) {
   if (!victim.reach("command", args.at(-1))) return spawn(program, args, options);
   // With this set, the scenario's commands start a daemon that scribbles on the checkout, and then hang.
-  const pidFile = join(process.env.TMPDIR, `daemon-${victim.marker}`);
-  spawn(program, args, { ...options, env: { ...options.env, DAEMON_PID_FILE: pidFile } });
+  spawn(program, args, { ...options, env: { ...options.env, LINGER: victim.marker } });
   const started = async () => {
-    while (!existsSync(pidFile)) await sleep(10);
+    while (!readFileSync(join(options.cwd, "tally.txt"), "utf8").includes("scribble")) await sleep(10);
   };
   victim.freeze(started());
   return silence();

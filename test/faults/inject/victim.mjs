@@ -1,8 +1,13 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { once } from "node:events";
 
 /** For each run's marker: its id, if an earlier process learnt it, and the faults that it meets in this one. */
 const plans = JSON.parse(process.env.FAULT_PLANS);
-const victims = new Map();
+const byMarker = new Map();
+const byId = new Map();
+
+/** The run that the current request or activity is for, and whether it holds a lock that other runs need. */
+export const context = new AsyncLocalStorage();
 
 export const never = new Promise(() => {});
 
@@ -38,7 +43,6 @@ class Victim {
   freeze(announceAfter) {
     this.isFrozen = true;
     Promise.resolve(announceAfter).then(() => this.tell({ type: "frozen" }));
-    return never;
   }
 
   tell(message) {
@@ -55,24 +59,22 @@ class Victim {
 
 process.on("message", (marker) => process.emit(`answer ${marker}`));
 
-function enrol(id, marker) {
-  if (victims.has(id)) return;
-  // A start that failed is sent again, and may then be given another id.
-  const earlier = [...victims.values()].find((victim) => victim.marker === marker);
-  victims.set(id, earlier ?? new Victim(marker, plans[marker].faults));
+for (const [marker, { ids, faults }] of Object.entries(plans)) {
+  byMarker.set(marker, new Victim(marker, faults));
+  for (const id of ids) byId.set(id, byMarker.get(marker));
 }
 
-for (const [marker, { ids }] of Object.entries(plans)) for (const id of ids) enrol(id, marker);
+export const victimMarked = (marker) => byMarker.get(marker);
 
 /** A run's id first shows in its spec, beside the task that holds its marker. */
 export function learnFrom(data) {
   const [, id, marker] = String(data).match(/"id":"(\w{14})".*?(\[[0-9a-f]{8}\])/) ?? [];
-  if (!plans[marker]) return;
-  enrol(id, marker);
-  victims.get(id).tell({ type: "id", id });
+  if (!byMarker.has(marker)) return;
+  byId.set(id, byMarker.get(marker));
+  byId.get(id).tell({ type: "id", id });
 }
 
 export function victimIn(text) {
-  for (const [id] of String(text).matchAll(/\b[0-9a-z]{14}\b/g)) if (victims.has(id)) return victims.get(id);
+  for (const [id] of String(text).matchAll(/\b[0-9a-z]{14}\b/g)) if (byId.has(id)) return byId.get(id);
   return undefined;
 }
