@@ -1,3 +1,9 @@
 # Settings for the whole service. A service.yaml in SIXPHASE_CONFIG is merged over this file.
 
 retention_days: 90 # finished runs older than this are removed; false keeps them all
+daily_cost_usd: 100 # for all runs together, by the UTC day; false for no cap
+max_unfinished_runs: 500 # a start beyond this is refused
+max_queued_messages: 100 # for one run, not yet read by its agent
+
+# Announces runs that wait for a person and runs that finish. Signed with SIXPHASE_WEBHOOK_SECRET.
+# webhook_url: https://example.com/sixphase

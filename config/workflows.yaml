@@ -9,8 +9,12 @@ defaults:
   max_cost_usd: 5
   context_budget: 150000
   command_timeout_seconds: 600
-  permissions: { fs_read: true, fs_write: workspace, shell_exec: false, net_access: false }
-  approvals: { allow: [], ask: [], deny: [] }
+  permissions: { fs_read: true, fs_write: workspace, shell_exec: false, net_access: false, ask_user: true }
+  approvals: { allow: [], ask: [], deny: [] } # run_command asks unless a rule allows it
+  approval_timeout_seconds: 86400
+  allowed_hosts: [] # for fetch_url
+  sandbox: { read: [] }
+  hooks: { run_start: [], before_tool: [], after_tool: [], before_finish: [] }
   pass_env: []
   models:
     thinking: claude-sonnet-5-5
@@ -41,4 +45,4 @@ workflows:
     kind: reasoning
     prompt: critic
     thinking_level: high
-    permissions: { fs_write: false }
+    permissions: { fs_write: false, ask_user: false }

@@ -2,7 +2,7 @@ import { app } from "@azure/functions";
 import * as df from "durable-functions";
 import { ACTIVITIES } from "../src/activities/index.js";
 import type { ArgsOf, StepCall, StepName } from "../src/activities/protocol.js";
-import { runStep } from "../src/activities/step.js";
+import { runStep } from "../src/activities/run-step.js";
 import { respond } from "../src/api/http.js";
 import { prune } from "../src/api/prune.js";
 import { ROUTES } from "../src/api/routes.js";

@@ -1,7 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Message } from "@anthropic-ai/sdk/resources/messages";
-import { affordableOutput, costOf, totalTokens, worstCase } from "../model/cost.js";
+import type { ModelResponse } from "../model/client.js";
+import { costOf } from "../model/cost.js";
 import type { ModelRequest } from "../model/request.js";
+import type { Funding } from "../money/treasury.js";
 import { isThinking } from "../runs/transcript.js";
+import { LiveText } from "../safety/live-text.js";
 import type { StepOutcome } from "./protocol.js";
 import { type Step, stop } from "./step.js";
 
@@ -10,48 +14,30 @@ export type Asked =
   | { kind: "overflow" }
   | { kind: "interrupted"; outcome: StepOutcome<never> };
 
-/** A reply limited to less than this is unlikely to be worth its input. */
-const LEAST_OUTPUT = 256;
 const LONGEST_BACKOFF_MS = 120_000;
 const LONGEST_RETRY_AFTER_MS = 3_600_000;
+/** Azure queues count in whole seconds, so a durable timer can fire up to this much too soon. */
+const TIMER_ERROR_MS = 1000;
 
-/** Calls the model if the call's worst case fits the run's caps, and records what it cost. */
+/** Calls the model if the call's worst case fits every cap, and says what the step should make of the response. */
 export async function askModel(step: Step, build: () => ModelRequest): Promise<Asked> {
-  const { run, signal, call } = step;
-  const request = withinCaps(step, build());
-  if (typeof request === "string") return interrupted(stop("budget", request));
+  await finishWaiting(step);
+  const request = build();
+  const funding = await step.services.treasury.fund(step.run, request);
+  if (funding.kind === "refused") return interrupted(stop("budget", funding.reason));
+  if (funding.kind === "busy") return wait(step, funding.reason);
 
-  const { phase, model } = request;
-  const startedAt = performance.now();
-  const response = await step.services.model(request, {
-    spec: run.spec,
-    signal,
-    onText: (text) => run.live.emit("delta", { type: "delta", phase, iteration: call.iteration, text }),
-  });
-  if (response.usage) {
-    step.emit({
-      type: "model_call",
-      phase,
-      model: model.id,
-      stop_reason: response.kind === "reply" ? response.message.stop_reason : null,
-      usage: response.usage,
-      cost_usd: costOf(model, response.usage),
-      duration_ms: Math.round(performance.now() - startedAt),
-    });
-  }
-
+  const response = await callAndAccount(step, request, funding);
   if (response.kind === "reply") {
     return response.message.stop_reason === "model_context_window_exceeded" ? { kind: "overflow" } : response;
   }
-  if (signal.aborted) return interrupted(stop("cancelled"));
+  if (step.signal.aborted) return interrupted(stop("cancelled"));
   if (response.kind === "too_long") return { kind: "overflow" };
-  if (response.kind === "outage") {
-    const backoff = Math.min(1000 * 2 ** call.attempt, LONGEST_BACKOFF_MS) * (1 + Math.random() / 4);
-    const ms = Math.ceil(Math.min(response.retryAfterMs || backoff, LONGEST_RETRY_AFTER_MS));
-    step.emit({ type: "retry", reason: response.reason, wait_ms: ms });
-    return interrupted({ kind: "wait", ms });
-  }
-  if (response.kind === "stale_thinking" && run.transcript.turns.some(({ block }) => isThinking(block))) {
+  if (response.kind === "outage") return wait(step, response.reason, response.retryAfterMs);
+  if (
+    response.kind === "stale_thinking" &&
+    step.run.transcript.turns.some(({ block }) => isThinking(block))
+  ) {
     step.emit({ type: "thinking_dropped" });
     await step.save();
     return askModel(step, build);
@@ -59,22 +45,56 @@ export async function askModel(step: Step, build: () => ModelRequest): Promise<A
   return interrupted(stop("model_error", response.reason));
 }
 
-/** Lowers the output limit until the worst case fits, or says which cap is in the way. */
-function withinCaps({ run }: Step, request: ModelRequest): ModelRequest | string {
-  const { max_cost_usd, max_total_tokens = Number.POSITIVE_INFINITY } = run.spec.workflow;
-  const { spent, usage } = run.progress;
-  const { model, inputAtMost } = request;
+async function callAndAccount(
+  step: Step,
+  request: ModelRequest,
+  funding: Funding & { kind: "funded" },
+): Promise<ModelResponse> {
+  const { run, signal, services } = step;
+  const { iteration } = step.call;
+  const { phase, model, inputAtMost } = request;
+  const { maxOutput } = funding;
 
-  const byCost = affordableOutput(model, inputAtMost, max_cost_usd - spent);
-  if (byCost < LEAST_OUTPUT) {
-    const needed = worstCase(model, inputAtMost, LEAST_OUTPUT).toFixed(4);
-    return `The run has spent $${spent.toFixed(4)} of its $${max_cost_usd} cap, and the next call could cost $${needed}. Raise it with --max-cost or max_cost_usd.`;
+  // If the process dies during the call, this entry is all that says it may have been billed.
+  const hold = { usd: funding.worstCase, tokens: inputAtMost + maxOutput };
+  await run
+    .append({ iteration, events: [], hold })
+    .catch((error) => funding.settle(0).then(() => Promise.reject(error)));
+
+  const startedAt = performance.now();
+  const live = new LiveText(services.secrets, (text) =>
+    run.live.emit("delta", { type: "delta", phase, iteration, text }),
+  );
+  const response = await services.model(
+    { ...request, maxOutput },
+    { spec: run.spec, signal, onText: (text) => live.add(text) },
+  );
+  live.end();
+
+  const { usage } = response;
+  const cost_usd = usage ? costOf(model, usage) : 0;
+  if (usage) {
+    const stop_reason = response.kind === "reply" ? response.message.stop_reason : null;
+    const duration_ms = Math.round(performance.now() - startedAt);
+    step.emit({ type: "model_call", phase, model: model.id, stop_reason, usage, cost_usd, duration_ms });
   }
-  const byTokens = max_total_tokens - totalTokens(usage) - inputAtMost;
-  if (byTokens < LEAST_OUTPUT) {
-    return `The run has used ${totalTokens(usage)} of its ${max_total_tokens} tokens, and the next call might not fit. Raise max_total_tokens.`;
-  }
-  return { ...request, maxOutput: Math.min(request.maxOutput, model.max_output_tokens, byCost, byTokens) };
+  step.releaseHold();
+  // If this fails the worst case stays on the ledger, which is safe, and better than losing the reply.
+  await funding.settle(cost_usd ?? 0).catch(() => {});
+  return response;
+}
+
+function wait(step: Step, reason: string, retryAfterMs?: number): Asked {
+  const backoff = Math.min(1000 * 2 ** step.call.attempt, LONGEST_BACKOFF_MS) * (1 + Math.random() / 4);
+  const ms = Math.ceil(Math.min(retryAfterMs || backoff, LONGEST_RETRY_AFTER_MS));
+  step.emit({ type: "retry", reason, wait_ms: ms });
+  return interrupted({ kind: "wait", ms });
+}
+
+async function finishWaiting({ run, signal }: Step): Promise<void> {
+  const last = run.events.at(-1);
+  const left = last?.type === "retry" ? Date.parse(last.time) + last.wait_ms - Date.now() : 0;
+  if (left > 0) await sleep(Math.min(left, TIMER_ERROR_MS), undefined, { signal });
 }
 
 function interrupted(outcome: StepOutcome<never>): Asked {

@@ -5,12 +5,12 @@ import { briefRequest } from "../model/request.js";
 import { digest } from "../runs/digest.js";
 import { clip, tagged } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
+import { protectedFiles } from "../safety/protected-files.js";
 import type { History } from "../workspace/history.js";
 import { askModel } from "./ask-model.js";
 import { type Activity, done } from "./step.js";
 
 const verdictSchema = z.object({ verdict: z.enum(["proceed", "revise"]), gaps: z.array(z.string()) });
-const { $schema: _, ...VERDICT_JSON_SCHEMA } = z.toJSONSchema(verdictSchema);
 
 const SPEC_CHARACTERS = 60_000;
 const UNREAD_LISTED = 40;
@@ -23,10 +23,10 @@ export const critique: Activity<"critique"> = async (step) => {
   const history = await step.services.workspaces.history(run, step.signal);
   const brief = {
     system: run.spec.prompts.critique,
-    lasting: [await taskAndSpec(run, history), ...stepsSoFar(run)],
+    lasting: [step.services.secrets.redact(await taskAndSpec(run, history)), ...stepsSoFar(run)],
     question: await planAndReading(run, history),
     maxOutput: 8000,
-    schema: VERDICT_JSON_SCHEMA,
+    schema: verdictSchema,
   };
   const asked = await askModel(step, () => briefRequest("critique", run.spec.models.critique, brief));
   if (asked.kind === "interrupted") return asked.outcome;
@@ -39,7 +39,8 @@ export const critique: Activity<"critique"> = async (step) => {
 };
 
 async function taskAndSpec({ spec }: Run, history: History): Promise<string> {
-  const paths = spec.profile.spec.slice(0, 50);
+  const isProtected = protectedFiles(spec.guardrails);
+  const paths = spec.profile.spec.filter((path) => !isProtected(path)).slice(0, 50);
   const files: string[] = [];
   for (const path of paths) {
     const text = (await history.read(spec.source.tree, path)).toString();

@@ -1,11 +1,15 @@
+import { screenInput } from "./screen.js";
 import { type Activity, done } from "./step.js";
 
 /** Phase 1: moves the messages that were waiting in the inbox into the transcript. */
 export const deliver: Activity<"deliver"> = async (step, { from, ids }) => {
   const { run, services } = step;
-  const fresh = ids.slice(run.progress.messages - from);
-  for (const id of fresh) {
-    step.emit({ type: "message", message_id: id, text: await services.store.message(run.id, id) });
+  const delivered = Math.max(run.progress.messages, from + ids.length);
+  for (const id of ids.slice(run.progress.messages - from)) {
+    const text = await services.store.message(run.id, id);
+    const stopped = await screenInput(step, "A message", id, text);
+    if (stopped) return stopped;
+    step.emit({ type: "message", message_id: id, text });
   }
-  return done(run.progress.messages + fresh.length);
+  return done(delivered);
 };

@@ -5,6 +5,7 @@ import { GitError } from "../workspace/git.js";
 import { WorkspaceError } from "../workspace/history.js";
 import { publishBranch } from "../workspace/publish.js";
 import { reviewFlags } from "../workspace/review-flags.js";
+import { announce } from "./announce.js";
 import { type Activity, done, type Step } from "./step.js";
 import { summarise } from "./summarise.js";
 
@@ -47,6 +48,9 @@ export const finish: Activity<"finish"> = async (step, { ending, messageIds }) =
   }
   await store.saveRecord(run);
   await workspaces.remove(run.id);
+  const failure = await announce(run, "run.finished", "finished", step.services.settings.webhookSecret);
+  // No event can follow `finished`.
+  if (failure) console.warn(`The webhook for the end of run ${run.id} was not delivered: ${failure}.`);
   return done(null);
 };
 
@@ -65,6 +69,7 @@ async function deliverBranch({ run, services, call }: Step, ending: Ending): Pro
 
   let delivery = NOTHING;
   try {
+    await services.workspaces.takeOver(run.id);
     const history = await services.workspaces.history(run);
     const [changes, patch] = await Promise.all([history.changes(from, to), history.patch(from, to)]);
     await services.store.attach(run.id, "patch", patch);

@@ -1,28 +1,70 @@
 import { clip } from "../runs/markup.js";
+import { answerTo, describeRefusal } from "../safety/approval.js";
+import { type HookContext, runHooks } from "../safety/hook.js";
 import type { Checkout } from "../workspace/checkout.js";
 import { describeExit } from "../workspace/command.js";
 import { WorkspaceError } from "../workspace/history.js";
-import { type Activity, done, type Step } from "./step.js";
+import { screenInput } from "./screen.js";
+import { type Activity, done, type Step, stop } from "./step.js";
 
-/** Makes the checkout before the first model call, so that a broken `setup` costs nothing. */
+/** Screens the task and makes the checkout before the loop starts, so that a run which cannot work costs nothing. */
 export const prepare: Activity<"prepare"> = async (step) => {
+  const { spec } = step.run;
   await step.once("notices", async () => {
-    for (const text of step.run.spec.notices) step.emit({ type: "notice", text });
+    for (const text of spec.notices) step.emit({ type: "notice", text });
   });
-  await openCheckout(step);
-  return done(null);
+  const stopped = await screenInput(step, "The task", "task", spec.task);
+  if (stopped) return stopped;
+
+  const checkout = await openCheckout(step);
+  const objection = await runHooks(
+    "run_start",
+    { task: spec.task, repo: spec.source.repo },
+    hookContext(step, checkout),
+  );
+  if (!objection) return done(null);
+  step.emit({ type: "denied", layer: "hook", reason: objection });
+  return stop("guardrail", `The run_start hook blocked the run: ${objection}`);
 };
 
 /** Any step may be the first on this machine, and have to build the checkout. */
 export async function openCheckout(step: Step): Promise<Checkout> {
-  const { checkout, setup } = await step.services.workspaces.open(step.run, step.signal);
-  if (!setup) return checkout;
+  const { run, services, signal } = step;
+  const command = run.spec.profile.setup;
+  // One answer covers every rebuild, since setup always runs the same command on the same commit.
+  const refusal = command && refusalToRunUnconfined(step, "setup", "setup", [command]);
+  if (refusal) throw new WorkspaceError(`The setup command was not approved. ${refusal}`);
 
-  const command = step.run.spec.profile.setup ?? "";
-  const output = clip(setup.output, 4000);
+  const { checkout, setup } = await services.workspaces.open(run, signal);
+  if (!command || !setup) return checkout;
+  const output = clip(services.secrets.redact(setup.output), 4000);
   step.emit({ type: "setup", command, passed: setup.exitCode === 0, output });
   if (setup.exitCode === 0) return checkout;
   throw new WorkspaceError(
     `The setup command "${command}" ${describeExit(setup)}. Correct "setup" in sixphase.yaml, and commit it.\n${output}`,
   );
+}
+
+/** With no sandbox, even the commands that Sixphase runs itself wait for a person. Says why, if they refuse. */
+export function refusalToRunUnconfined(
+  step: Step,
+  about: string,
+  tool: string,
+  commands: readonly string[],
+): string | undefined {
+  const { missing } = step.services.workspaces.sandbox;
+  if (!missing) return undefined;
+  const approval = answerTo(step.run, {
+    about,
+    tool,
+    input: { command: commands.join("\n") },
+    reason: missing,
+  });
+  if (approval.status === "approved") return undefined;
+  step.emit({ type: "denied", tool, layer: "approval", reason: describeRefusal(approval) });
+  return describeRefusal(approval);
+}
+
+export function hookContext(step: Step, checkout: Checkout): HookContext {
+  return { run: step.run, checkout, signal: step.signal, emit: (event) => step.emit(event) };
 }

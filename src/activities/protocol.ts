@@ -10,6 +10,14 @@ export type { Cue, Ending, Phase, ThinkingLevel };
 /** Something the orchestrator did. It has no I/O, so the next step writes it into the run's log. */
 export type Mark = { iteration: number } & ({ phase: Phase } | { cue: Cue });
 
+/** A person's decision on an approval, or its expiry. */
+export interface Answer {
+  approvalId: string;
+  decision: "approve" | "deny" | "expire";
+  /** Where the run store has what they wrote. */
+  textId?: string;
+}
+
 export interface StepCall<Args = unknown> {
   runId: string;
   iteration: number;
@@ -18,13 +26,17 @@ export interface StepCall<Args = unknown> {
   attempt: number;
   marks: Mark[];
   args: Args;
+  /** To the question that an earlier attempt asked. */
+  answer?: Answer;
 }
 
 export type StepOutcome<Value = unknown> =
   | { kind: "done"; value: Value }
   | { kind: "stop"; ending: Ending }
   /** The model is unavailable: try the same step again later. */
-  | { kind: "wait"; ms: number };
+  | { kind: "wait"; ms: number }
+  /** A person must decide: try the same step again with their answer. */
+  | { kind: "ask"; approvalId: string; deadline: number };
 
 export type StepReply<Value = unknown> = StepOutcome<Value> & {
   contextTokens: number;
@@ -51,7 +63,7 @@ export interface Steps {
   critique(args: null): "proceed" | "revise";
   act(args: null): "tools" | "answer" | "paused" | "cut_off" | "unusable" | Overflow;
   runTools(args: null): Observation;
-  verify(args: null): "passed" | "failed" | "failed_again";
+  verify(args: null): "passed" | "failed" | "blocked";
   finish(args: { ending: Ending; messageIds: string[] }): null;
 }
 

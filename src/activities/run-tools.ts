@@ -1,15 +1,16 @@
 import { createHash } from "node:crypto";
 import type { ToolCall, ToolResult } from "../runs/events.js";
-import { type Dispatched, dispatch } from "../safety/pipeline.js";
+import { NeedsAnswer } from "../safety/approval.js";
+import { admit, type Dispatched } from "../safety/pipeline.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
 import { findTool } from "../tools/registry.js";
 import { requestPlan } from "../tools/request-plan.js";
 import type { Tool, ToolContext } from "../tools/tool.js";
-import { openCheckout } from "./prepare.js";
+import { hookContext, openCheckout } from "./prepare.js";
 import { type Activity, done, type Step } from "./step.js";
 
 const EMPTY_SEARCHES_THAT_SURPRISE = 2;
-const PARALLEL_READS = 16;
+const GROUP_SIZES = { read: 16, write: Number.POSITIVE_INFINITY, check: 1, command: 1 };
 
 /**
  * Phase 5. The batch runs in groups, and each group's results are stored with the checkpoint that it
@@ -32,51 +33,58 @@ export const runTools: Activity<"runTools"> = async (step) => {
 function nextGroup(calls: readonly ToolCall[]): ToolCall[] {
   const effect = effectOf(calls[0]);
   const end = calls.findIndex((call) => effectOf(call) !== effect);
-  const alike = end < 0 ? calls : calls.slice(0, end);
-  return alike.slice(0, effect === "read" ? PARALLEL_READS : effect === "write" ? undefined : 1);
+  return (end < 0 ? calls : calls.slice(0, end)).slice(0, GROUP_SIZES[effect]);
 }
 
 async function runGroup(step: Step, group: readonly ToolCall[]): Promise<void> {
-  const { run, signal, services } = step;
-  const { batch, checkpoint } = run.progress;
+  const { run } = step;
+  const { store, secrets } = step.services;
   const checkout = await openCheckout(step);
-  const known = new Map(run.progress.known);
-  const context: ToolContext = {
-    run,
-    store: services.store,
-    checkout,
-    signal,
-    known,
-    emit: (event) => step.emit(event),
-  };
-  const effect = effectOf(group[0]);
-  const reads = effect === "read" ? await Promise.all(group.map((call) => dispatch(call, context))) : [];
+  const context = { ...hookContext(step, checkout), store, secrets, known: new Map(run.progress.known) };
 
-  let surprise = batch.results.find((result) => result.surprise)?.surprise;
-  let { emptySearches } = run.progress;
   const results: ToolResult[] = [];
-  for (const [index, call] of group.entries()) {
-    const isSkipped = effect === "write" && surprise;
-    const output = reads[index] ?? (isSkipped ? skipped(isSkipped) : await dispatch(call, context));
+  let { emptySearches } = run.progress;
+  for (const [call, output] of await dispatchGroup(group, context)) {
     emptySearches = output.empty ? emptySearches + 1 : 0;
     if (emptySearches >= EMPTY_SEARCHES_THAT_SURPRISE) output.surprise = "several searches found nothing";
-    if (output.file) known.set(output.file.path, output.file.hash);
-    surprise ??= output.surprise;
     results.push(await toResult(call, output, context));
   }
 
   // Results are emitted only now: none may claim an edit that is not in a stored checkpoint.
-  const saved = effect === "write" && (await checkout.checkpoint(checkpoint));
+  const saved = changesFiles(group[0]) && (await checkout.checkpoint(run.progress.checkpoint));
   for (const result of results) step.emit({ type: "tool_result", ...result });
   if (saved) step.emit({ type: "checkpoint", ...saved });
   await step.save();
 }
 
-function skipped(surprise: string): Dispatched {
-  return {
-    text: `Skipped, because earlier in this reply ${surprise}. Nothing was changed by this call.`,
-    failed: true,
-  };
+/** Ends early at a call that needs a person, so that what came before it is stored before the run waits. */
+async function dispatchGroup(
+  group: readonly ToolCall[],
+  context: ToolContext,
+): Promise<[ToolCall, Dispatched][]> {
+  const { batch, iteration } = context.run.progress;
+  let surprise = batch.results.find((result) => result.surprise)?.surprise;
+  const starts: [ToolCall, () => Promise<Dispatched>][] = [];
+
+  for (const [index, call] of group.entries()) {
+    if (surprise && changesFiles(call)) {
+      const text = `Skipped, because earlier in this reply ${surprise}. Nothing was changed by this call.`;
+      starts.push([call, async () => ({ text, failed: true })]);
+      continue;
+    }
+    const key = `${iteration}.call.${batch.results.length + index}`;
+    const start = await admit(call, key, context).catch((error) => {
+      if (index === 0 || !(error instanceof NeedsAnswer)) throw error;
+    });
+    if (!start) break;
+
+    // Reads start together, below. Anything else finishes before the next call is even admitted.
+    const output = effectOf(call) === "read" ? undefined : await start();
+    if (output?.file) context.known.set(output.file.path, output.file.hash);
+    surprise ??= output?.surprise;
+    starts.push([call, output ? async () => output : start]);
+  }
+  return Promise.all(starts.map(async ([call, start]) => [call, await start()]));
 }
 
 async function toResult(call: ToolCall, output: Dispatched, context: ToolContext): Promise<ToolResult> {
@@ -97,12 +105,16 @@ async function toResult(call: ToolCall, output: Dispatched, context: ToolContext
 
 /** Test runners print how long they took, which would make every repeat look new. */
 function signatureOf(call: ToolCall, text: string): string {
-  const timings = /\d+(\.\d+)?\s?(ms|s|secs?|seconds)\b|duration\w*\W+[\d.]+|\d\d:\d\d:\d\d(\.\d+)?/gi;
-  const result = effectOf(call) === "check" ? text.replace(timings, "") : text;
+  const timings = /\b\d+(\.\d+)?\s?(ms|s|secs?|seconds)\b|duration\w*\W+[\d.]+|\d\d:\d\d:\d\d(\.\d+)?/gi;
+  const result = ["check", "command"].includes(effectOf(call)) ? text.replace(timings, "") : text;
   return createHash("sha256")
     .update(JSON.stringify([call.tool, call.input, result]))
     .digest("base64url")
     .slice(0, 10);
+}
+
+function changesFiles(call: ToolCall | undefined): boolean {
+  return ["write", "command"].includes(effectOf(call));
 }
 
 /** An unknown tool is refused without touching anything, which makes it a read. */

@@ -1,27 +1,64 @@
+import { runHooks } from "../safety/hook.js";
+import { findBrokenRule } from "../safety/prompt.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
 import { runChecks } from "../workspace/checks.js";
-import { openCheckout } from "./prepare.js";
-import { type Activity, done } from "./step.js";
+import { hookContext, openCheckout, refusalToRunUnconfined } from "./prepare.js";
+import type { StepOutcome } from "./protocol.js";
+import { block } from "./screen.js";
+import { type Activity, done, type Step, stop } from "./step.js";
 
 const FAILURES_ON_ONE_TREE = 3;
 
-/** Phase 6: Sixphase's own run of the checks, on exactly the files that the branch will hold. */
+/** Phase 6: what a final answer must get past. The output validator, the checks, and the operator's hooks. */
 export const verify: Activity<"verify"> = async (step) => {
+  const { spec, transcript } = step.run;
+  const broken = findBrokenRule(spec.guardrails.output.rules, transcript.lastWords);
+  if (broken) return block(step, "The answer", broken);
+  return (await failedChecks(step)) ?? (await hookObjection(step)) ?? done("passed");
+};
+
+/** Sixphase's own run of the checks, on exactly the files that the branch will hold. */
+async function failedChecks(step: Step): Promise<StepOutcome<"failed"> | undefined> {
   const { run, services, signal } = step;
   const { spec, progress } = run;
+  const { checks } = spec.profile;
   const { tree } = progress.checkpoint;
   const earlier = progress.verifications.filter((verification) => verification.tree === tree);
   // Undoing every change is no way out once the checks have failed.
   const isUntouched = tree === spec.source.tree && progress.verifications.length === 0;
-  if (spec.profile.checks.length === 0 || isUntouched || earlier.at(-1)?.passed) return done("passed");
+  if (checks.length === 0 || isUntouched || earlier.at(-1)?.passed) return undefined;
 
-  const { results, report } = await runChecks(await openCheckout(step), spec.profile.checks, signal);
+  const refusal = refusalToRunUnconfined(step, step.call.key, "checks", checks);
+  if (refusal)
+    return stop("checks_failed", `The checks were not approved, so nothing is verified. ${refusal}`);
+
+  const { results, report } = await runChecks(await openCheckout(step), checks, signal);
   const passed = results.every((result) => result.passed);
   const limit = resultLimit(spec.workflow.context_budget, 1);
-  const output = passed ? undefined : await cutToFit({ text: report }, limit, { run, store: services.store });
+  const output = passed
+    ? undefined
+    : await cutToFit({ text: services.secrets.redact(report) }, limit, { run, store: services.store });
   for (const result of results) step.emit({ type: "check", by: "sixphase", ...result });
   step.emit({ type: "verification", passed, tree, output });
 
-  if (passed) return done("passed");
-  return done(earlier.length + 1 < FAILURES_ON_ONE_TREE ? "failed" : "failed_again");
-};
+  if (passed) return undefined;
+  if (earlier.length + 1 < FAILURES_ON_ONE_TREE) return done("failed");
+  return stop("checks_failed", "The checks fail, and the agent keeps answering without a change.");
+}
+
+async function hookObjection(step: Step): Promise<StepOutcome<"blocked"> | undefined> {
+  const { spec, progress, events } = step.run;
+  if (spec.workflow.hooks.before_finish.length === 0) return undefined;
+  const earlier = events.filter(
+    (event) => event.type === "denied" && event.layer === "hook" && !event.tool,
+  ).length;
+  const details = { answer: progress.answer, stop_hook_active: earlier > 0 };
+  const objection = await runHooks("before_finish", details, hookContext(step, await openCheckout(step)));
+  if (!objection) return undefined;
+
+  step.emit({ type: "denied", layer: "hook", reason: objection });
+  if (earlier + 1 >= FAILURES_ON_ONE_TREE)
+    return stop("guardrail", `The before_finish hook kept blocking: ${objection}`);
+  step.emit({ type: "note", text: `${spec.prompts.cues.finish_blocked}\n${objection}` });
+  return done("blocked");
+}

@@ -42,13 +42,12 @@ export async function tellInbox(
   run: Run,
   operation: InboxOperation,
   hasTakenEffect: (inbox: Inbox) => boolean,
-): Promise<boolean> {
+): Promise<Inbox> {
   await durable.signalEntity(inboxOf(run.id), operation.name, operation);
   const deadline = Date.now() + CONFIRM_WITHIN_MS;
   for (let pause = 20; Date.now() < deadline; pause = Math.min(pause * 1.5, 500)) {
     const inbox = (await durable.readEntityState<Inbox>(inboxOf(run.id))).entityState ?? EMPTY_INBOX;
-    if (hasTakenEffect(inbox)) return true;
-    if (inbox.closed) return false;
+    if (hasTakenEffect(inbox) || inbox.closed) return inbox;
     await sleep(pause);
   }
   throw new UserError(

@@ -38,7 +38,7 @@ export async function prune(
     };
     await Promise.all(candidates.splice(0, AT_ONCE).map(expire));
   }
-  if (!dry_run) await api.workspaces.removeIdle();
+  if (!dry_run) await Promise.all([api.workspaces.removeIdle(), api.treasury.forgetBefore(cutoff)]);
   return removed.sort();
 }
 

@@ -3,7 +3,7 @@ import { getEvents } from "./events.js";
 import type { Route } from "./http.js";
 import { pruneRuns } from "./prune.js";
 import { getDiff, getRun, listRuns, startRun } from "./runs.js";
-import { cancelRun, resumeRun, sendMessage } from "./steering.js";
+import { answerApproval, cancelRun, resumeRun, sendMessage } from "./steering.js";
 
 const health: Route["handle"] = async () => ({ jsonBody: { status: "ok", version: packageVersion } });
 
@@ -15,6 +15,12 @@ export const ROUTES: readonly Route[] = [
   { name: "getEvents", method: "GET", path: "runs/{id}/events", handle: getEvents },
   { name: "getDiff", method: "GET", path: "runs/{id}/diff", handle: getDiff },
   { name: "sendMessage", method: "POST", path: "runs/{id}/messages", handle: sendMessage },
+  {
+    name: "answerApproval",
+    method: "POST",
+    path: "runs/{id}/approvals/{approval_id}",
+    handle: answerApproval,
+  },
   { name: "cancelRun", method: "POST", path: "runs/{id}/cancel", handle: cancelRun },
   { name: "resumeRun", method: "POST", path: "runs/{id}/resume", handle: resumeRun },
   { name: "pruneRuns", method: "POST", path: "prune", handle: pruneRuns },

@@ -2,22 +2,23 @@ import type { HttpRequest, HttpResponseInit } from "@azure/functions";
 import { UserError } from "../errors.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
+import { admitRun } from "./admission.js";
 import { type Api, readBody, readQuery } from "./http.js";
 import { ensureStarted, startOrchestration } from "./orchestration.js";
 import { pinRun } from "./pin-run.js";
 import { listQuerySchema, startRunSchema } from "./schemas.js";
 
 export async function startRun(request: HttpRequest, api: Api): Promise<HttpResponseInit> {
-  const { store, settings } = api;
+  const { store } = api;
   const body = await readBody(request, startRunSchema);
   const key = request.headers.get("idempotency-key");
 
   let run: Run;
   if (key) {
-    run = (await store.claimed(key)) ?? (await store.claim(key, await pinRun(body, settings)));
+    run = (await store.claimed(key)) ?? (await admitRun(store, await pinRun(body, api), key));
     await ensureStarted(api, run);
   } else {
-    run = await store.create(await pinRun(body, settings));
+    run = await admitRun(store, await pinRun(body, api));
     await startOrchestration(api, run);
   }
   return { status: 202, headers: { location: `/api/runs/${run.id}` }, jsonBody: recordOf(run) };

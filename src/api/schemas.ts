@@ -40,3 +40,9 @@ export const pruneSchema = z.strictObject({
   dry_run: z.boolean().optional(),
 });
 export type PruneRequest = z.infer<typeof pruneSchema>;
+
+export const answerSchema = z.strictObject({
+  decision: z.enum(["approve", "deny"]),
+  reason: z.string().max(MAX_TEXT_CHARACTERS).optional(),
+});
+export type AnswerRequest = z.infer<typeof answerSchema>;

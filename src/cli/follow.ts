@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import type { RunRecord } from "../runs/record.js";
 import type { Connection } from "./connection.js";
 import { ProgressView } from "./progress-view.js";
+import { putToUser } from "./questions.js";
 import { describeRecord } from "./record-view.js";
 import { print, printJson, say } from "./terminal.js";
 
@@ -18,7 +19,16 @@ export async function follow({ client, host }: Connection, id: string, farewell:
   for (const signal of signals) process.on(signal, leave);
   host?.engine.on("stalled", giveUp);
   try {
-    for await (const event of client.events(id)) view.show(event);
+    let question = new AbortController();
+    for await (const event of client.events(id)) {
+      if (event.type === "approval" || event.type === "finished") question.abort();
+      view.show(event);
+      if (event.type !== "approval" || event.status !== "pending") continue;
+      // The stream starts at the beginning, so the question may be an old one.
+      const pending = (await client.get(id)).pending_approvals.find((approval) => approval.id === event.id);
+      question = new AbortController();
+      if (pending) void putToUser(client, id, pending, question.signal);
+    }
     await host?.engine.settled(id);
     return await client.get(id);
   } finally {

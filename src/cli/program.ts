@@ -6,7 +6,7 @@ import { diff, list, show, watch } from "./commands/inspect.js";
 import { prune } from "./commands/prune.js";
 import { resume, run } from "./commands/run.js";
 import { serve } from "./commands/serve.js";
-import { cancel, send } from "./commands/steer.js";
+import { answering, cancel, send } from "./commands/steer.js";
 
 const ID = "zz4h0k2mq7c1xa";
 
@@ -61,6 +61,18 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
   command("watch <id>", "follow a run from its first event to its end", `watch ${ID}`, watch).option(...json);
   command("diff <id>", "print a run's change as a patch", `diff ${ID} | git apply`, diff);
   command("send <id> <text>", "send a message to a running agent", `send ${ID} "keep the public API"`, send);
+  command(
+    "approve <id> [approval]",
+    "let the call that a run is waiting on go ahead",
+    `approve ${ID}`,
+    answering("approve"),
+  ).option("--reason <text>", "a note for the record, or the answer to a question");
+  command(
+    "deny <id> [approval]",
+    "refuse the call that a run is waiting on",
+    `deny ${ID} --reason "use npm ci"`,
+    answering("deny"),
+  ).option("--reason <text>", "what to tell the agent");
   command("cancel <id>", "stop a run, and keep its changes on its branch", `cancel ${ID}`, cancel);
   command(
     "serve",

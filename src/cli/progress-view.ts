@@ -1,5 +1,6 @@
 import type { Delta, RunEvent } from "../runs/events.js";
 import { firstLine } from "../runs/markup.js";
+import { describePending } from "./questions.js";
 import { dollars, paint, plain, type Style } from "./terminal.js";
 
 interface Line {
@@ -16,6 +17,7 @@ export class ProgressView {
   #phase = "starting";
   #iteration = 0;
   #streamed = "";
+  #isAsking = false;
 
   constructor(private readonly out: NodeJS.WriteStream) {}
 
@@ -32,7 +34,8 @@ export class ProgressView {
       const line = describe(event);
       if (line) this.#print(line);
     }
-    if (event.type === "finished") this.clearStatus();
+    if (event.type === "approval") this.#isAsking = event.status === "pending";
+    if (event.type === "finished" || this.#isAsking) this.clearStatus();
     else this.#showStatus();
   }
 
@@ -106,6 +109,16 @@ function describe(event: RunEvent): Line | undefined {
       return line("Action", "bold", `${event.tool} ${firstLine(JSON.stringify(event.input), 160)}`);
     case "tool_result":
       return line("Observation", event.is_error ? "red" : "dim", preview(event.output));
+    case "approval":
+      if (event.status !== "pending")
+        return line("Approval", "yellow", `${event.status}${event.answer ? `: ${event.answer}` : ""}`);
+      return line(
+        event.tool === "ask_user" ? "Question" : "Approval needed",
+        "yellow",
+        describePending(event),
+      );
+    case "denied":
+      return event.call_id ? undefined : line("Denied", "red", event.reason);
     case "check":
       if (event.by === "agent") return undefined;
       return line(

@@ -1,5 +1,6 @@
 import { firstLine } from "../runs/markup.js";
 import type { RunRecord } from "../runs/record.js";
+import { describePending, howToAnswer } from "./questions.js";
 import { dollars, table } from "./terminal.js";
 
 /** The facts that decide whether to trust a run, in the order that a reader needs them. */
@@ -10,6 +11,10 @@ export function describeRecord(record: RunRecord): string {
     ["Task", firstLine(record.task, 100)],
     ["Status", record.stop_reason ? `${record.status} (${record.stop_reason})` : record.status],
     ["Error", record.error],
+    ...record.pending_approvals.map((pending): [string, string] => [
+      "Waiting",
+      `${describePending(pending)}\n${howToAnswer(record.id, pending)}`,
+    ]),
     ["Verified", record.stop_reason && describeVerification(record)],
     ["Branch", record.branch],
     ["Changed", record.changed_files.join(", ")],
@@ -24,6 +29,12 @@ export function describeRecord(record: RunRecord): string {
     [
       "Cost",
       `${dollars(record.cost_usd)} in ${record.iterations} iterations (${record.workflow}, ${record.thinking_level})`,
+    ],
+    [
+      "",
+      record.stop_reason && record.unconfirmed_cost_usd > 0
+        ? `and up to ${dollars(record.unconfirmed_cost_usd)} for interrupted calls`
+        : null,
     ],
     ["Answer", record.answer],
     ["Summary", record.reasoning_summary],

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import type { PruneRequest, StartRun } from "../api/schemas.js";
+import type { AnswerRequest, PruneRequest, StartRun } from "../api/schemas.js";
 import { messageOf } from "../errors.js";
 import type { Delta, RunEvent } from "../runs/events.js";
 import type { RunRecord } from "../runs/record.js";
@@ -51,6 +51,10 @@ export class Client {
 
   send(id: string, text: string): Promise<{ id: string }> {
     return this.#json("POST", `${pathOf(id)}/messages`, { text });
+  }
+
+  answer(id: string, approvalId: string, answer: AnswerRequest): Promise<{ id: string }> {
+    return this.#json("POST", `${pathOf(id)}/approvals/${encodeURIComponent(approvalId)}`, answer);
   }
 
   cancel(id: string): Promise<RunRecord> {

@@ -2,6 +2,7 @@ import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { ifExists, UserError } from "../errors.js";
 import { packageRoot } from "../package.js";
+import { type Guardrails, guardrailsFileSchema } from "./guardrails.js";
 import { type ModelCatalog, modelsFileSchema } from "./models.js";
 import { suggest } from "./problems.js";
 import { type ServiceConfig, serviceFileSchema } from "./service.js";
@@ -13,6 +14,7 @@ export interface Config {
   folders: string[];
   workflows: Map<string, Workflow>;
   models: ModelCatalog;
+  guardrails: Guardrails;
   service: ServiceConfig;
   warnings: string[];
 }
@@ -27,7 +29,15 @@ export async function loadConfig(operatorFolder: string | undefined): Promise<Co
   const workflows = parseWorkflows(await readLayers(folders, "workflows"));
   const { models } = parseLayers(modelsFileSchema, await readLayers(folders, "models"));
   const service = parseLayers(serviceFileSchema, await readLayers(folders, "service"));
-  return { folders, workflows, models, service, warnings: warningsAbout([...workflows.values()]) };
+  const guardrails = parseLayers(guardrailsFileSchema, await readLayers(folders, "guardrails"));
+  return {
+    folders,
+    workflows,
+    models,
+    guardrails,
+    service,
+    warnings: warningsAbout([...workflows.values()]),
+  };
 }
 
 export function findWorkflow(config: Config, name: string): Workflow {

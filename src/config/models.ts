@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { UserError } from "../errors.js";
+import type { Guardrails } from "./guardrails.js";
 import type { ModelRole, Workflow } from "./workflows.js";
 
 const price = z.strictObject({
@@ -23,30 +24,41 @@ export type Model = z.infer<typeof model> & { id: string };
 export const modelsFileSchema = z.strictObject({ models: z.record(z.string(), model) });
 export type ModelCatalog = z.infer<typeof modelsFileSchema>["models"];
 
-/** Looks up a workflow's models, and refuses a choice that would leave its spending uncapped. */
+/** Looks up a workflow's models, and refuses a choice that cannot hold its context budget. */
 export function resolveModels(workflow: Workflow, catalog: ModelCatalog): Record<ModelRole, Model> {
-  const resolve = (role: ModelRole): Model => {
-    const id = workflow.models[role];
-    const found = { id, ...(catalog[id] ?? model.parse({})) };
-    const where = `workflows.yaml: workflows.${workflow.name}`;
-    if (!found.price && workflow.max_total_tokens === undefined) {
-      throw new UserError(
-        `${where}.models.${role}: "${id}" has no price, so the dollar cap cannot hold. ` +
-          "Give it a price in models.yaml, or set max_total_tokens for the workflow.",
-      );
-    }
-    if ((role === "thinking" || role === "action") && workflow.context_budget > found.context_window) {
-      throw new UserError(
-        `${where}.context_budget: ${workflow.context_budget} is more than the ${found.context_window} ` +
-          `tokens that "${id}" can hold. Lower it, or correct context_window in models.yaml.`,
-      );
-    }
-    return found;
-  };
-  return {
+  const where = `workflows.yaml: workflows.${workflow.name}`;
+  const resolve = (role: ModelRole): Model =>
+    findModel(workflow.models[role], `${where}.models.${role}`, workflow, catalog);
+  const models = {
     thinking: resolve("thinking"),
     critique: resolve("critique"),
     action: resolve("action"),
     compaction: resolve("compaction"),
   };
+  const tooSmall = [models.thinking, models.action].find(
+    ({ context_window }) => context_window < workflow.context_budget,
+  );
+  if (!tooSmall) return models;
+  throw new UserError(
+    `${where}.context_budget: ${workflow.context_budget} is more than the ${tooSmall.context_window} ` +
+      `tokens that "${tooSmall.id}" can hold. Lower it, or correct context_window in models.yaml.`,
+  );
+}
+
+export function resolveClassifier(
+  { input }: Guardrails,
+  workflow: Workflow,
+  catalog: ModelCatalog,
+): Model | undefined {
+  return input.model ? findModel(input.model, "guardrails.yaml: input.model", workflow, catalog) : undefined;
+}
+
+/** Refuses a model that would leave the workflow's spending uncapped. */
+function findModel(id: string, where: string, workflow: Workflow, catalog: ModelCatalog): Model {
+  const found = { id, ...(catalog[id] ?? model.parse({})) };
+  if (found.price || workflow.max_total_tokens !== undefined) return found;
+  throw new UserError(
+    `${where}: "${id}" has no price, so the dollar cap cannot hold. ` +
+      "Give it a price in models.yaml, or set max_total_tokens for the workflow.",
+  );
 }

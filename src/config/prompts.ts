@@ -19,6 +19,7 @@ const cuesSchema = z.strictObject({
   unusable: z.string(),
   checks_failed: z.string(),
   compacted: z.string(),
+  finish_blocked: z.string(),
 });
 export type Cue = keyof z.infer<typeof cuesSchema>;
 
@@ -27,6 +28,7 @@ export interface Prompts {
   critique: string;
   compaction: string;
   summary: string;
+  guardrail: string;
   cues: Record<Cue, string>;
 }
 
@@ -52,6 +54,7 @@ export async function loadPrompts(folders: readonly string[], workflow: Workflow
     critique: await latest("critique"),
     compaction: await latest("compaction"),
     summary: await latest("summary"),
+    guardrail: await latest("guardrail"),
     cues: cues.value,
   };
 }

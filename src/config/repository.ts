@@ -47,10 +47,14 @@ export async function readProfile(snapshot: Snapshot): Promise<Profile> {
       throw new UserError(`${name}: spec: "${path}" is not in the commit that the run starts at.`);
     }
   }
-  const node = await detectNode(snapshot);
+  const detected = [
+    await detectNode(snapshot),
+    ...OTHER_TOOLCHAINS.filter(({ manifest }) => snapshot.entries.includes(manifest)),
+  ];
+  const setups = detected.flatMap(({ setup }) => setup ?? []);
   return {
-    setup: stated.setup ?? node.setup,
-    checks: stated.checks ?? [...node.checks, ...detectOtherChecks(snapshot.entries)],
+    setup: stated.setup ?? (setups.join(" && ") || undefined),
+    checks: stated.checks ?? detected.flatMap(({ checks }) => checks),
     e2e: stated.e2e,
     spec: await snapshot.files(stated.spec ?? USUAL_SPECS),
   };
@@ -89,14 +93,9 @@ async function detectNode(snapshot: Snapshot): Promise<Pick<Profile, "setup" | "
   return { setup: hasPackages ? setup : undefined, checks: [test] };
 }
 
-const CHECKS_BY_MANIFEST = {
-  "pyproject.toml": "python3 -m pytest",
-  "Cargo.toml": "cargo test",
-  "go.mod": "go test ./...",
-};
-
-function detectOtherChecks(entries: readonly string[]): string[] {
-  return Object.entries(CHECKS_BY_MANIFEST)
-    .filter(([manifest]) => entries.includes(manifest))
-    .map(([, command]) => command);
-}
+/** Checks have no network, so whatever they would download is fetched in setup. */
+const OTHER_TOOLCHAINS = [
+  { manifest: "pyproject.toml", checks: ["python3 -m pytest"] },
+  { manifest: "Cargo.toml", setup: "cargo fetch", checks: ["cargo test"] },
+  { manifest: "go.mod", setup: "go mod download", checks: ["go test ./..."] },
+];

@@ -1,7 +1,16 @@
 import { z } from "zod";
 
+const amountOrNone = z.union(
+  [z.number().positive(), z.literal(false)],
+  "must be a number above 0, or false.",
+);
+
 export const serviceFileSchema = z.strictObject({
-  retention_days: z.union([z.number().positive(), z.literal(false)], "must be a number of days, or false."),
+  retention_days: amountOrNone,
+  daily_cost_usd: amountOrNone,
+  max_unfinished_runs: z.int().positive(),
+  max_queued_messages: z.int().positive(),
+  webhook_url: z.url({ protocol: /^https?$/, error: "must be an http or https URL." }).optional(),
 });
 
 export type ServiceConfig = z.infer<typeof serviceFileSchema>;

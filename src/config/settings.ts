@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import envPaths from "env-paths";
+import { UserError } from "../errors.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -11,11 +12,17 @@ export interface Settings {
   repos: string[] | "any";
   apiKey: string | undefined;
   baseUrl: string | undefined;
+  webhookSecret: string | undefined;
+  sandbox: "auto" | "none";
   /** The service's own environment, of which commands get a small part. */
   env: Environment;
 }
 
 export function readSettings(env: Environment): Settings {
+  const sandbox = env.SIXPHASE_SANDBOX || "auto";
+  if (sandbox !== "auto" && sandbox !== "none") {
+    throw new UserError(`SIXPHASE_SANDBOX: "${sandbox}" is not allowed. Set it to "none", or unset it.`);
+  }
   return {
     home: resolve(env.SIXPHASE_HOME || defaultHome()),
     configFolder: env.SIXPHASE_CONFIG ? resolve(env.SIXPHASE_CONFIG) : undefined,
@@ -25,6 +32,8 @@ export function readSettings(env: Environment): Settings {
       .filter(Boolean),
     apiKey: env.ANTHROPIC_API_KEY?.trim() || undefined,
     baseUrl: env.ANTHROPIC_BASE_URL?.trim() || undefined,
+    webhookSecret: env.SIXPHASE_WEBHOOK_SECRET?.trim() || undefined,
+    sandbox,
     env,
   };
 }

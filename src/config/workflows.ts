@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { suggest } from "./problems.js";
 import { merge, parseLayers, type YamlFile } from "./yaml-file.js";
 
 export const thinkingLevelSchema = z.enum(["off", "min", "low", "med", "high"]);
@@ -7,17 +8,73 @@ export type ThinkingLevel = z.infer<typeof thinkingLevelSchema>;
 /** Names go into HTTP headers and file paths. */
 const name = z.string().regex(/^\w[\w.-]*$/, "use only letters, digits, '.', '_' and '-'.");
 
-const rule = z.string().regex(/^[\w*-]+(\(.+\))?$/s, 'write a rule as "tool" or "tool(pattern)".');
+export const TOOL_NAMES = [
+  "list_files",
+  "search_files",
+  "read_file",
+  "write_file",
+  "edit_file",
+  "run_test_suite",
+  "run_command",
+  "fetch_url",
+  "ask_user",
+  "rollback",
+  "request_plan",
+] as const;
+export type ToolName = (typeof TOOL_NAMES)[number];
+
+/** A rule for a misspelt tool would deny nothing, and nobody would notice. */
+const rule = z
+  .string()
+  .regex(/^[\w*]+(\(.+\))?$/s, { error: 'write a rule as "tool" or "tool(pattern)".', abort: true })
+  .superRefine((text, context) => {
+    const [tool = ""] = text.split("(");
+    if (tool.includes("*") || TOOL_NAMES.some((known) => known === tool)) return;
+    context.addIssue({ code: "custom", message: `there is no tool "${tool}". ${suggest(tool, TOOL_NAMES)}` });
+  });
 
 const permissions = z.strictObject({
   fs_read: z.boolean(),
   fs_write: z.literal(["workspace", false]),
   shell_exec: z.boolean(),
   net_access: z.boolean(),
+  ask_user: z.boolean(),
 });
 export type Permissions = z.infer<typeof permissions>;
 
 const approvals = z.strictObject({ allow: z.array(rule), ask: z.array(rule), deny: z.array(rule) });
+
+const hook = z.strictObject({
+  command: z.string().min(1),
+  /** Default: every tool. */
+  tools: z.array(z.enum(TOOL_NAMES)).optional(),
+  timeout_seconds: z.number().positive().max(3600).optional(),
+});
+export type Hook = z.infer<typeof hook>;
+
+const hookList = z.array(
+  z.preprocess((entry) => (typeof entry === "string" ? { command: entry } : entry), hook),
+);
+const hooks = z.strictObject({
+  run_start: hookList,
+  before_tool: hookList,
+  after_tool: hookList,
+  before_finish: hookList,
+});
+export type HookPoint = keyof z.infer<typeof hooks>;
+
+const sandbox = z.strictObject({
+  read: z.array(z.string().regex(/^(\/|~(\/|$))/, 'must be an absolute path, or start with "~/".')),
+  /** Default: the `net_access` permission. */
+  network: z.boolean().optional(),
+});
+
+const host = z
+  .string()
+  .regex(
+    /^(\*|\*\.[\w.-]+|([\w.-]+|\[[\da-f:]+\])(:\d+)?)$/i,
+    'write a host, "host:port", "*.domain" or "*".',
+  );
 
 const models = z.strictObject({
   thinking: z.string().min(1),
@@ -40,12 +97,25 @@ const workflow = z.strictObject({
   pass_env: z.array(z.string().regex(/^[A-Za-z_]\w*$/, "is not the name of an environment variable.")),
   permissions,
   approvals,
+  approval_timeout_seconds: z
+    .number()
+    .positive()
+    .max(5 * 86_400),
+  allowed_hosts: z.array(host),
+  sandbox,
+  hooks,
   models,
 });
 export type Workflow = z.infer<typeof workflow> & { name: string; max_iterations: number };
 
 const overrides = workflow
-  .extend({ permissions: permissions.partial(), approvals: approvals.partial(), models: models.partial() })
+  .extend({
+    permissions: permissions.partial(),
+    approvals: approvals.partial(),
+    sandbox: sandbox.partial(),
+    hooks: hooks.partial(),
+    models: models.partial(),
+  })
   .partial();
 
 export const workflowsFileSchema = z.strictObject({

@@ -2,9 +2,11 @@ import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { serve } from "@hono/node-server";
+import { problem } from "../api/http.js";
 import { hasCode, UserError } from "../errors.js";
 import type { Storage } from "../storage/storage.js";
 import type { Host } from "./host.js";
+import { toResponse } from "./router.js";
 
 export const KEY_FILE = "key";
 
@@ -14,8 +16,15 @@ export async function listen(host: Host, port: number, key: string): Promise<str
     hostname: "127.0.0.1",
     port,
     overrideGlobalObjects: false,
-    fetch: (request) =>
-      host.handle(request, { isAuthorised: isSame(request.headers.get("x-functions-key") ?? "", key) }),
+    fetch: (request) => {
+      if (isForeign(request))
+        return toResponse(
+          problem(403, "This server answers only to localhost, and to no other site's pages."),
+        );
+      return host.handle(request, {
+        isAuthorised: isSame(request.headers.get("x-functions-key") ?? "", key),
+      });
+    },
   });
   await once(server, "listening").catch((error) => {
     if (!hasCode(error, "EADDRINUSE", "EACCES")) throw error;
@@ -31,6 +40,16 @@ export async function storedKey(storage: Storage): Promise<string> {
   if (!key)
     throw new UserError(`The file "${KEY_FILE}" in SIXPHASE_HOME is empty. Delete it, or set SIXPHASE_KEY.`);
   return key;
+}
+
+/** A web page can reach loopback, by its own name through DNS rebinding, or by ours with its own `Origin`. */
+function isForeign({ headers }: Request): boolean {
+  const host = headers.get("host") ?? "";
+  const origin = headers.get("origin");
+  return (
+    !/^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i.test(host) ||
+    (origin !== null && origin !== `http://${host}`)
+  );
 }
 
 function isSame(given: string, expected: string): boolean {

@@ -1,16 +1,20 @@
 import * as df from "durable-functions";
+import type { Answer } from "../activities/protocol.js";
 
 /** The truth about what people have sent to a run. It holds ids: the texts are in the run store. */
 export interface Inbox {
   /** Every message accepted, in order. The orchestrator keeps its own place, so reading takes nothing away. */
   messages: string[];
+  /** The first answer to each approval, by its id. */
+  answers: Record<string, Answer>;
   cancelled: boolean;
   closed: boolean;
 }
 
 /** Each can be applied twice with no further effect. */
 export type InboxOperation =
-  | { name: "post"; messageId: string }
+  | { name: "post"; messageId: string; limit: number }
+  | { name: "answer"; answer: Answer }
   | { name: "cancel" }
   | { name: "read" }
   /** Closes only if nothing has come since the orchestrator last looked. */
@@ -22,7 +26,7 @@ export const INBOX = "inbox";
 /** An external event that carries nothing. It only tells a waiting orchestrator to look in its inbox. */
 export const WAKE = "wake";
 
-export const EMPTY_INBOX: Inbox = { messages: [], cancelled: false, closed: false };
+export const EMPTY_INBOX: Inbox = { messages: [], answers: {}, cancelled: false, closed: false };
 
 export function inboxOf(runId: string): df.EntityId {
   return new df.EntityId(INBOX, runId);
@@ -43,8 +47,11 @@ function applyOperation(inbox: Inbox, operation: InboxOperation): Inbox {
   if (inbox.closed) return inbox;
   switch (operation.name) {
     case "post":
-      if (inbox.messages.includes(operation.messageId)) return inbox;
+      if (inbox.messages.includes(operation.messageId) || inbox.messages.length >= operation.limit)
+        return inbox;
       return { ...inbox, messages: [...inbox.messages, operation.messageId] };
+    case "answer":
+      return { ...inbox, answers: { [operation.answer.approvalId]: operation.answer, ...inbox.answers } };
     case "cancel":
       return { ...inbox, cancelled: true };
     case "closeIfDrained":

@@ -1,5 +1,6 @@
 import type { DurableOrchestrationContext, Task } from "durable-functions";
 import type {
+  Answer,
   ArgsOf,
   Cue,
   Ending,
@@ -45,12 +46,13 @@ export class Loop {
     this.state.marks.push({ iteration: this.state.iteration, cue });
   }
 
-  /** Calls an activity, and sits out the model's outages and the machine's faults on durable timers. */
+  /** Calls an activity, and sits out the model's outages, the machine's faults and people's decisions. */
   *step<Name extends StepName>(name: Name, args: ArgsOf<Name>): Flow<ValueOf<Name>> {
     const { state } = this;
     const { runId, iteration } = state;
     const call = { runId, iteration, key: this.#nextKey(name), marks: state.marks.splice(0), args };
     const faultWaits = [...FAULT_WAITS_MS];
+    let answer: Answer | undefined;
 
     for (let attempt = 0; ; attempt++) {
       let reply: StepReply<ValueOf<Name>>;
@@ -58,6 +60,7 @@ export class Loop {
         reply = (yield this.durable.callActivity(name, {
           ...call,
           attempt,
+          answer,
         } satisfies StepCall)) as typeof reply;
       } catch (error) {
         // Nothing comes after `finish` that could report its failure, so it never gives up.
@@ -71,7 +74,8 @@ export class Loop {
       state.costUsd = reply.costUsd;
       if (reply.kind === "done") return reply.value;
       if (reply.kind === "stop") throw new Halt(reply.ending);
-      yield* this.sleep(reply.ms);
+      if (reply.kind === "wait") yield* this.sleep(reply.ms);
+      else answer = yield* this.#awaitAnswer(reply.approvalId, reply.deadline);
     }
   }
 
@@ -95,6 +99,18 @@ export class Loop {
 
   now(): number {
     return this.durable.currentUtcDateTime.getTime();
+  }
+
+  *#awaitAnswer(approvalId: string, deadline: number): Flow<Answer | undefined> {
+    let { answers } = yield* this.readInbox();
+    while (!answers[approvalId]) {
+      // The inbox keeps whichever comes first, so an answer that got a 202 is never overruled by the deadline.
+      if (!(yield* this.#wokenBefore(deadline))) {
+        yield* this.inbox({ name: "answer", answer: { approvalId, decision: "expire" } });
+      }
+      ({ answers } = yield* this.readInbox());
+    }
+    return answers[approvalId];
   }
 
   *#wokenBefore(time: number): Flow<boolean> {

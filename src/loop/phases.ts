@@ -71,15 +71,9 @@ export function* postprocess(loop: Loop, result: Observation | Reply): Flow<Endi
 
 function* judgeAnswer(loop: Loop): Flow<Ending | undefined> {
   const { state } = loop;
-  const checks = yield* loop.step("verify", null);
-  state.checksFailing = checks !== "passed";
-  if (checks === "failed_again") {
-    return {
-      stop_reason: "checks_failed",
-      error: "The checks fail, and the agent keeps answering without a change.",
-    };
-  }
-  if (checks === "failed") {
+  const verdict = yield* loop.step("verify", null);
+  state.checksFailing = verdict === "failed";
+  if (verdict !== "passed") {
     state.needsPlan = true;
     return undefined;
   }

@@ -4,6 +4,7 @@ import type {
   MessageParam,
   TextBlockParam,
 } from "@anthropic-ai/sdk/resources/messages";
+import { z } from "zod";
 import type { Model } from "../config/models.js";
 import type { ModelPhase } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
@@ -58,8 +59,8 @@ export interface Brief {
   lasting?: string[];
   question: string;
   maxOutput: number;
-  /** The JSON Schema of the reply, if it is to be JSON. */
-  schema?: Record<string, unknown>;
+  /** The shape of the reply, if it is to be JSON. */
+  schema?: z.ZodType;
 }
 
 /** A call in a fresh context, outside the run's conversation. */
@@ -73,7 +74,10 @@ export function briefRequest(phase: ModelPhase, model: Model, brief: Brief): Mod
     { type: "text", text: question },
   ];
   const params: ModelRequest["params"] = { system, messages: [{ role: "user", content }] };
-  if (schema) params.output_config = { format: { type: "json_schema", schema } };
+  if (schema) {
+    const { $schema: _, ...jsonSchema } = z.toJSONSchema(schema);
+    params.output_config = { format: { type: "json_schema", schema: jsonSchema } };
+  }
   if (model.thinking === "adaptive") {
     params.output_config = { ...params.output_config, effort: phase === "critique" ? "medium" : "low" };
   }

@@ -45,6 +45,23 @@ export interface ToolResult {
   file?: { path: string; hash: string };
 }
 
+export interface Question {
+  /** The one call, or the one run of commands, that the answer is for. */
+  about: string;
+  tool: string;
+  input: unknown;
+  /** Why a person is being asked. */
+  reason: string;
+}
+
+export interface Approval extends Question {
+  id: string;
+  status: "pending" | "approved" | "denied" | "expired";
+  deadline: string;
+  /** What the person wrote. */
+  answer?: string;
+}
+
 export interface Checkpoint {
   commit: string;
   tree: string;
@@ -106,7 +123,9 @@ export type EventBody =
   | { type: "critique"; verdict: "proceed" | "revise"; gaps: string[]; unreadable?: true }
   | { type: "reply"; text: string; final: boolean }
   | ({ type: "tool_call" } & ToolCall)
-  | { type: "denied"; call_id?: string; tool?: string; layer: Layer; reason: string }
+  | { type: "denied"; call_id?: string; tool?: string; layer: Layer; rule?: string; reason: string }
+  /** Once when it is asked, and once when it is decided. */
+  | ({ type: "approval" } & Approval)
   | ({ type: "tool_result" } & ToolResult)
   | ({ type: "checkpoint" } & Checkpoint)
   | ({ type: "check"; by: "agent" | "sixphase" } & CheckResult)

@@ -1,6 +1,20 @@
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
-import type { Checkpoint, EventOf, Phase, RunEvent, ToolCall, ToolResult, Usage } from "./events.js";
+import type {
+  Approval,
+  Checkpoint,
+  EventOf,
+  Phase,
+  RunEvent,
+  ToolCall,
+  ToolResult,
+  Usage,
+} from "./events.js";
 import type { RunSpec } from "./spec.js";
+
+export interface Hold {
+  usd: number;
+  tokens: number;
+}
 
 /** Where a run stands, folded from its events. */
 export class Progress {
@@ -9,6 +23,8 @@ export class Progress {
   /** Dollars for the calls whose model has a price. */
   spent = 0;
   hasUnpricedCalls = false;
+  /** The worst case of each call whose cost is not known: one in flight, and any that a crash cut off. */
+  readonly holds: Hold[] = [];
   readonly usage: Usage = {
     input_tokens: 0,
     output_tokens: 0,
@@ -24,6 +40,8 @@ export class Progress {
   /** Whether each check passed the last time that it ran. */
   readonly lastChecks = new Map<string, boolean>();
   readonly verifications: EventOf<"verification">[] = [];
+  /** By what each is about. */
+  readonly approvals = new Map<string, Approval>();
   emptySearches = 0;
 
   /** How many of the user's messages are in the transcript, and those that no call has carried yet. */
@@ -39,6 +57,17 @@ export class Progress {
 
   get checkpoint(): Checkpoint & { time: string } {
     return this.checkpointAt(this.iteration);
+  }
+
+  get unconfirmed(): Hold {
+    return this.holds.reduce((sum, hold) => ({ usd: sum.usd + hold.usd, tokens: sum.tokens + hold.tokens }), {
+      usd: 0,
+      tokens: 0,
+    });
+  }
+
+  get pendingApprovals(): Approval[] {
+    return this.finished ? [] : [...this.approvals.values()].filter(({ status }) => status === "pending");
   }
 
   get cost(): number | null {
@@ -81,6 +110,12 @@ export class Progress {
         if (event.file) this.known.set(event.file.path, event.file.hash);
         if (event.tool === "rollback" && !event.is_error) this.known.clear();
         this.emptySearches = event.empty ? this.emptySearches + 1 : 0;
+        break;
+      case "approval":
+        this.approvals.set(event.about, event);
+        break;
+      case "denied":
+        if (event.layer === "prompt") this.answer = null;
         break;
       case "checkpoint":
         this.checkpoints.push(event);

@@ -23,6 +23,7 @@ export const runRecordSchema = z.object({
   changed_files: z.array(z.string()),
   flags: z.object({ tests_changed: z.array(z.string()), check_definitions_changed: z.array(z.string()) }),
   cost_usd: z.number().nullable(),
+  unconfirmed_cost_usd: z.number(),
   max_cost_usd: z.number(),
   usage: z.object({
     input_tokens: z.int(),
@@ -30,7 +31,15 @@ export const runRecordSchema = z.object({
     cache_creation_input_tokens: z.int(),
     cache_read_input_tokens: z.int(),
   }),
-  pending_approvals: z.array(z.object({ id: z.string(), tool: z.string(), input: z.unknown() })),
+  pending_approvals: z.array(
+    z.object({
+      id: z.string(),
+      tool: z.string(),
+      input: z.unknown(),
+      reason: z.string(),
+      deadline: z.string(),
+    }),
+  ),
   unread_messages: z.array(z.string()),
   notices: z.array(z.string()),
   error: z.string().nullable(),
@@ -40,10 +49,11 @@ export const runRecordSchema = z.object({
 export type RunRecord = z.infer<typeof runRecordSchema>;
 
 export function recordOf({ spec, progress, events }: Run): RunRecord {
-  const { finished } = progress;
+  const { finished, pendingApprovals } = progress;
+  const activity = pendingApprovals.length > 0 ? "waiting" : "running";
   return {
     id: spec.id,
-    status: finished?.status ?? (events.length > 0 ? "running" : "queued"),
+    status: finished?.status ?? (events.length > 0 ? activity : "queued"),
     stop_reason: finished?.stop_reason ?? null,
     task: spec.task,
     repo: spec.source.repo,
@@ -61,9 +71,16 @@ export function recordOf({ spec, progress, events }: Run): RunRecord {
     changed_files: finished?.changed_files ?? [],
     flags: finished?.flags ?? { tests_changed: [], check_definitions_changed: [] },
     cost_usd: progress.cost,
+    unconfirmed_cost_usd: Number(progress.unconfirmed.usd.toFixed(8)),
     max_cost_usd: spec.workflow.max_cost_usd,
     usage: { ...progress.usage },
-    pending_approvals: [],
+    pending_approvals: pendingApprovals.map(({ id, tool, input, reason, deadline }) => ({
+      id,
+      tool,
+      input,
+      reason,
+      deadline,
+    })),
     unread_messages: finished?.unread_messages ?? [],
     notices: spec.notices,
     error: finished?.error ?? null,

@@ -4,7 +4,7 @@ import { stamp, unstamp } from "../storage/format.js";
 import type { Cursor, Storage } from "../storage/storage.js";
 import { Turns } from "../system/turns.js";
 import type { Delta, EventBody, RunEvent } from "./events.js";
-import { Progress } from "./progress.js";
+import { type Hold, Progress } from "./progress.js";
 import type { RunSpec } from "./spec.js";
 import { Transcript } from "./transcript.js";
 
@@ -17,6 +17,9 @@ export interface Entry {
   events: (EventBody & { iteration?: number })[];
   /** The blocks behind this entry's `reply` event, with their signatures. */
   content?: ContentBlockParam[];
+  /** A model call is about to start. A later entry releases the hold, when its cost is known. */
+  hold?: Hold;
+  released?: true;
 }
 
 type StoredEntry = Entry & { time: string };
@@ -76,7 +79,9 @@ export class Run {
 
   #advance(entries: readonly StoredEntry[], cursor: Cursor): void {
     this.#cursor = cursor;
-    for (const { key, result, iteration, time, events, content } of entries) {
+    for (const { key, result, iteration, time, events, content, hold, released } of entries) {
+      if (hold) this.progress.holds.push(hold);
+      if (released) this.progress.holds.pop();
       if (key !== undefined) this.#results.set(key, result);
       for (const body of events) {
         const event: RunEvent = { seq: this.events.length + 1, time, iteration, ...body };

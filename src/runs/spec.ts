@@ -1,7 +1,9 @@
 import type { Tool } from "@anthropic-ai/sdk/resources/messages";
+import type { Guardrails } from "../config/guardrails.js";
 import type { Model } from "../config/models.js";
 import type { Prompts } from "../config/prompts.js";
 import type { Profile } from "../config/repository.js";
+import type { ServiceConfig } from "../config/service.js";
 import type { ModelRole, ThinkingLevel, Workflow } from "../config/workflows.js";
 
 /** Everything that a run pins when it starts. Later changes to config or code do not reach it. */
@@ -16,6 +18,12 @@ export interface RunSpec {
   /** The rule that chose the level. */
   thinking_level_source: "workflow" | "request";
   models: Record<ModelRole, Model>;
+  /** The small model that screens the task and messages, if the operator chose one. */
+  classifier?: Model;
+  guardrails: Guardrails;
+  service: ServiceConfig;
+  /** Where the operator's hooks start. */
+  hook_folder: string;
   prompts: Prompts;
   tools: Tool[];
   /** The first message to the model: the task and a sketch of the repository. */

@@ -90,8 +90,23 @@ export class RunStore {
   }
 
   /** Saves a finished run's record, so that listing it need not read its log. */
-  saveRecord(run: Run): Promise<void> {
-    return this.storage.put(`runs/${run.id}/record.json`, toDocument(recordOf(run)));
+  async saveRecord(run: Run): Promise<void> {
+    await this.storage.put(`runs/${run.id}/record.json`, toDocument(recordOf(run)));
+    await this.storage.remove(`unfinished/${run.id}`);
+  }
+
+  markUnfinished(id: string): Promise<void> {
+    return this.storage.put(`unfinished/${id}`, toDocument({}));
+  }
+
+  /** A crash can leave a mark with no run, so the marks are checked before they turn anyone away. */
+  async hasUnfinished(count: number): Promise<boolean> {
+    const { names } = await this.storage.list("unfinished");
+    if (names.length < count) return false;
+    const exist = await Promise.all(names.map((id) => this.storage.get(`runs/${id}/spec.json`)));
+    const stale = names.filter((_, index) => !exist[index]);
+    await Promise.all(stale.map((id) => this.storage.remove(`unfinished/${id}`)));
+    return names.length - stale.length >= count;
   }
 
   /** Ties an idempotency key to a run. The first spec offered for a key is the one that stays. */

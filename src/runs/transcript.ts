@@ -48,6 +48,12 @@ export class Transcript {
     return this.#bound + this.#appended;
   }
 
+  /** The text of the model's latest reply as it wrote it, which events have only in redacted form. */
+  get lastWords(): string {
+    const reply = this.turns.slice(this.turns.findLastIndex(({ role }) => role === "user") + 1);
+    return reply.flatMap(({ block }) => (block.type === "text" ? block.text : [])).join("\n\n");
+  }
+
   /** `content` is the model's reply as it must be sent back, for a `reply` event. */
   apply(event: RunEvent, content: readonly ContentBlockParam[] = []): void {
     const { iteration } = event;

@@ -1,18 +1,55 @@
+import { posix } from "node:path";
+import type { Approval, Question } from "../runs/events.js";
+import type { Run } from "../runs/run.js";
 import type { ToolContext } from "../tools/tool.js";
 import { Denial, type ParsedCall } from "./layer.js";
+import { type Ruling, ruleOnCall, ruleOnCommand } from "./rules.js";
 
-/** Applies the operator's rules. Nobody can be asked yet, so a call that would ask is refused. */
-export async function approve({ tool, input }: ParsedCall, { run, checkout }: ToolContext): Promise<void> {
-  const path = tool.path?.(input);
-  const place = path === undefined ? undefined : await checkout.resolve(path).catch(() => undefined);
-  const subject = tool.subject?.(input) ?? place?.relative ?? path ?? "";
-  const { deny, ask } = run.spec.workflow.approvals;
-  const rule = [...deny, ...ask].find((candidate) => matches(candidate, tool.name, subject));
-  if (rule) throw new Denial("approval", `The rule "${rule}" does not let this call run.`);
+/** Suspends the run. The step that threw it is run again once the question has an answer. */
+export class NeedsAnswer extends Error {
+  constructor(readonly question: Question) {
+    super(question.reason);
+  }
 }
 
-function matches(rule: string, tool: string, subject: string): boolean {
-  const [, name, pattern = "*"] = rule.match(/^([^(]+)(?:\((.*)\))?$/s) ?? [];
-  const source = pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*");
-  return name === tool && new RegExp(`^${source}$`, "s").test(subject);
+/** Lets a call through, denies it, or suspends the run until a person has decided. */
+export async function approve(call: ParsedCall, context: ToolContext): Promise<void> {
+  const { run, checkout } = context;
+  const { tool, input } = call;
+  const ruling = await applyRules(call, context);
+  if (ruling.verdict === "deny") throw new Denial("approval", ruling.reason);
+
+  const runsCode = tool.effect === "check" || tool.effect === "command";
+  const reason =
+    (runsCode && checkout.sandbox.missing) || (ruling.verdict === "ask" && ruling.reason) || tool.alwaysAsks;
+  if (!reason) return;
+  const approval = answerTo(run, { about: call.key, tool: tool.name, input, reason });
+  if (approval.status !== "approved" && !tool.alwaysAsks)
+    throw new Denial("approval", describeRefusal(approval));
+}
+
+/** The recorded answer to a question. Each question is about one call, so no answer serves twice. */
+export function answerTo(run: Run, question: Question): Approval {
+  const approval = run.progress.approvals.get(question.about);
+  if (!approval || approval.status === "pending") throw new NeedsAnswer(question);
+  return approval;
+}
+
+export function describeRefusal({ status, answer }: Approval): string {
+  if (status === "expired") return "Nobody approved it before the deadline.";
+  return answer ? `A person denied it: ${answer}` : "A person denied it.";
+}
+
+async function applyRules({ tool, input }: ParsedCall, { run, checkout }: ToolContext): Promise<Ruling> {
+  const { approvals } = run.spec.workflow;
+  const subjects = tool.subjects?.(input, run.spec) ?? [];
+  if (tool.effect === "command") return ruleOnCommand(approvals, tool.name, subjects[0] ?? "");
+
+  const path = tool.path?.(input);
+  if (path !== undefined) {
+    // A rule about a file holds however the path is spelt, and through a symlink.
+    const place = await checkout.resolve(path).catch(() => undefined);
+    subjects.push(posix.normalize(path), ...(place ? [place.relative] : []));
+  }
+  return ruleOnCall(approvals, tool.name, subjects.length > 0 ? subjects : [""]);
 }

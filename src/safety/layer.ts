@@ -13,7 +13,8 @@ export class Denial extends Error {
 
 /** A call that the schema layer has matched to a permitted tool and parsed. */
 export interface ParsedCall {
-  id: string;
+  /** Names this one call among all of the run's, whatever id the model gave it. */
+  key: string;
   tool: Tool;
   input: unknown;
 }

@@ -2,7 +2,8 @@ import { hasCode, messageOf } from "../errors.js";
 import type { ToolCall } from "../runs/events.js";
 import { type ToolContext, ToolError, type ToolOutput } from "../tools/tool.js";
 import { approve } from "./approval.js";
-import { Denial } from "./layer.js";
+import { runHooks } from "./hook.js";
+import { Denial, type ParsedCall } from "./layer.js";
 import { parseCall } from "./schema.js";
 import { validate } from "./validation.js";
 
@@ -13,25 +14,56 @@ export interface Dispatched extends ToolOutput {
 /** What a model's choice of path can cause. Any other error of the file system is the machine's. */
 const PATH_ERRORS = ["EISDIR", "ENOTDIR", "EEXIST", "EACCES", "ENAMETOOLONG", "EILSEQ"];
 
-/** Takes one call through the safety layers to its tool. */
-export async function dispatch(call: ToolCall, context: ToolContext): Promise<Dispatched> {
+/**
+ * Takes a call through the layers that have no effects, and resolves to the rest of its way to the
+ * tool. It rejects with `NeedsAnswer` if a person must decide first, before anything has started.
+ */
+export async function admit(
+  call: ToolCall,
+  key: string,
+  context: ToolContext,
+): Promise<() => Promise<Dispatched>> {
   try {
-    const parsed = parseCall(call, context.run.spec);
+    const parsed = parseCall(call, key, context.run.spec);
     await approve(parsed, context);
-    await validate(parsed, context);
-    return { ...(await parsed.tool.run(parsed.input, context)), failed: false };
+    return () => execute(parsed, context).catch((error) => toFailure(error, call, context));
   } catch (error) {
-    if (error instanceof Denial) {
-      const { layer, message: reason } = error;
-      context.emit({ type: "denied", call_id: call.call_id, tool: call.tool, layer, reason });
-      return {
-        text: `Denied by the ${layer} layer: ${reason}`,
-        failed: true,
-        surprise: `${call.tool} was denied`,
-      };
-    }
-    if (!(error instanceof ToolError || hasCode(error, ...PATH_ERRORS))) throw error;
-    const text = messageOf(error).replaceAll(`${context.checkout.root}/`, "");
-    return { text, failed: true, surprise: `${call.tool} failed` };
+    const failure = toFailure(error, call, context);
+    return async () => failure;
   }
+}
+
+async function execute(call: ParsedCall, context: ToolContext): Promise<Dispatched> {
+  const { tool, input, key } = call;
+  await validate(call, context);
+  const details = { tool_name: tool.name, tool_input: input };
+  const objection = await runHooks("before_tool", details, context);
+  if (objection) throw new Denial("hook", objection);
+
+  const output = await tool.run(input, context, key);
+  const text = context.secrets.redact(output.text);
+  const feedback = await runHooks("after_tool", { ...details, tool_response: text }, context);
+  if (!feedback) return { ...output, text, failed: false };
+  return {
+    ...output,
+    text: `${text}\n\nThe call ran, and the operator's hook objects to the result: ${context.secrets.redact(feedback)}`,
+    surprise: `a hook objected to ${tool.name}`,
+    failed: false,
+  };
+}
+
+function toFailure(error: unknown, call: ToolCall, { emit, checkout, secrets }: ToolContext): Dispatched {
+  const reason = secrets.redact(messageOf(error).replaceAll(`${checkout.root}/`, ""));
+  if (error instanceof Denial) {
+    emit({ type: "denied", call_id: call.call_id, tool: call.tool, layer: error.layer, reason });
+    return {
+      text: `Denied by the ${error.layer} layer: ${reason}`,
+      failed: true,
+      surprise: `${call.tool} was denied`,
+    };
+  }
+  if (error instanceof ToolError || hasCode(error, ...PATH_ERRORS)) {
+    return { text: reason, failed: true, surprise: `${call.tool} failed` };
+  }
+  throw error;
 }

@@ -5,7 +5,7 @@ import { findTool } from "../tools/registry.js";
 import { Denial, type ParsedCall } from "./layer.js";
 
 /** Refuses a call to a tool that the model was not shown, or with input that does not fit. */
-export function parseCall(call: ToolCall, spec: Pick<RunSpec, "tools">): ParsedCall {
+export function parseCall(call: ToolCall, key: string, spec: Pick<RunSpec, "tools">): ParsedCall {
   const offered = spec.tools.map(({ name }) => name);
   const tool = offered.includes(call.tool) ? findTool(call.tool) : undefined;
   if (!tool) {
@@ -17,5 +17,5 @@ export function parseCall(call: ToolCall, spec: Pick<RunSpec, "tools">): ParsedC
   const input = check(tool.input, call.input);
   if (!input.ok)
     throw new Denial("schema", `Malformed input for ${tool.name}: ${describeProblem(input.problem)}`);
-  return { id: call.call_id, tool, input: input.value };
+  return { key, tool, input: input.value };
 }

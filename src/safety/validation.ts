@@ -1,7 +1,13 @@
+import { lstat, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { ifExists } from "../errors.js";
 import { readTextFile } from "../tools/text-file.js";
 import type { ToolContext } from "../tools/tool.js";
 import { OutOfBounds, type Place } from "../workspace/boundary.js";
 import { Denial, type ParsedCall } from "./layer.js";
+import { protectedFiles } from "./protected-files.js";
+
+const MOST_BYTES_FROM_A_COMMAND = 50 * 1024 * 1024;
 
 /** Checks what a call is about to touch. */
 export async function validate({ tool, input }: ParsedCall, context: ToolContext): Promise<void> {
@@ -10,17 +16,52 @@ export async function validate({ tool, input }: ParsedCall, context: ToolContext
   const place = await context.checkout.resolve(path).catch((error) => {
     throw error instanceof OutOfBounds ? new Denial("validation", error.message) : error;
   });
-  if (tool.effect === "write") await refuseSubmodule(place, context);
-  if (tool.name === "write_file") await refuseStaleOverwrite(place, context);
+  if (tool.effect === "write") await requireWritable([place.relative], context);
+  else requireUnprotected([place.relative], context);
+  if (tool.name === "write_file") await requireUnchanged(place, context);
 }
 
-async function refuseSubmodule({ relative }: Place, { checkout }: ToolContext): Promise<void> {
-  const submodule = (await checkout.submodules()).find((path) => `${relative}/`.startsWith(`${path}/`));
-  if (submodule) throw new Denial("validation", `${submodule} is a submodule, which this run cannot change.`);
+/** What a command changed can be known only afterwards. It must pass the same tests as a write. */
+export async function validateChanges(paths: readonly string[], context: ToolContext): Promise<void> {
+  const { checkout, run, secrets } = context;
+  await requireWritable(paths, context);
+  let bytes = 0;
+  for (const path of paths) {
+    const info = await ifExists(lstat(join(checkout.root, path)));
+    if (!info?.isFile()) continue;
+    bytes += info.size;
+    if (bytes > MOST_BYTES_FROM_A_COMMAND) {
+      throw new Denial(
+        "validation",
+        `The command wrote over 50 MB that git does not ignore, such as ${path}.`,
+      );
+    }
+    const after = await readFile(join(checkout.root, path), "latin1");
+    if (secrets.find(after).length === 0) continue;
+    const before = await checkout.history
+      .read(run.progress.checkpoint.tree, path)
+      .catch(() => Buffer.alloc(0));
+    const [secret] = secrets.addedBy(before.toString("latin1"), after);
+    if (secret) throw new Denial("validation", `The command put a secret (${secret.kind}) in ${path}.`);
+  }
+}
+
+function requireUnprotected(paths: readonly string[], { run }: ToolContext): void {
+  const path = paths.find(protectedFiles(run.spec.guardrails));
+  if (path) throw new Denial("validation", `${path} is a protected file, which may hold secrets.`);
+}
+
+async function requireWritable(paths: readonly string[], context: ToolContext): Promise<void> {
+  requireUnprotected(paths, context);
+  for (const submodule of await context.checkout.submodules()) {
+    if (paths.some((path) => `${path}/`.startsWith(`${submodule}/`))) {
+      throw new Denial("validation", `${submodule} is a submodule, which this run cannot change.`);
+    }
+  }
 }
 
 /** An edit names the text it replaces, but a whole-file write would silently undo what the agent has not seen. */
-async function refuseStaleOverwrite(place: Place, { known }: ToolContext): Promise<void> {
+async function requireUnchanged(place: Place, { known }: ToolContext): Promise<void> {
   const seen = known.get(place.relative);
   const current = seen && (await readTextFile(place));
   if (current && current.hash !== seen) {

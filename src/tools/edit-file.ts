@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Secrets } from "../safety/secrets.js";
 import { describeNearMatch } from "./near-match.js";
 import { linesOf, numbered, requireTextFile, saveTextFile, withLineEndingsOf } from "./text-file.js";
 import { canWrite, defineTool, type Tool, ToolError } from "./tool.js";
@@ -17,7 +18,7 @@ export const editFile: Tool = defineTool({
     const place = await context.checkout.resolve(path);
     const previous = await requireTextFile(place, context);
     const { text } = previous;
-    const { start, end } = findOnce(text, old_text, place.relative);
+    const { start, end } = findOnce(text, old_text, place.relative, context.secrets);
 
     const replacement = withLineEndingsOf(new_text, text.slice(start, end), text);
     const edited = text.slice(0, start) + replacement + text.slice(end);
@@ -26,13 +27,21 @@ export const editFile: Tool = defineTool({
 
     const line = lineAt(text, start);
     const from = Math.max(1, line - 2);
-    const excerpt = linesOf(edited).slice(from - 1, line + Math.min(linesOf(replacement).length, 10) + 1);
+    const excerpt = linesOf(context.secrets.redact(edited)).slice(
+      from - 1,
+      line + Math.min(linesOf(replacement).length, 10) + 1,
+    );
     return { text: `Edited ${place.relative} at line ${line}.\n${numbered(excerpt, from)}`, file };
   },
 });
 
 /** Matches whatever the line endings, which the model cannot see. */
-function findOnce(text: string, wanted: string, path: string): { start: number; end: number } {
+function findOnce(
+  text: string,
+  wanted: string,
+  path: string,
+  secrets: Secrets,
+): { start: number; end: number } {
   const plain = text.replaceAll("\r\n", "\n");
   const needle = wanted.replaceAll("\r\n", "\n");
   const found: number[] = [];
@@ -42,7 +51,7 @@ function findOnce(text: string, wanted: string, path: string): { start: number; 
 
   const [first] = found;
   if (first === undefined)
-    throw new ToolError(`old_text is not in ${path}. ${describeNearMatch(plain, needle)}`);
+    throw new ToolError(`old_text is not in ${path}. ${describeNearMatch(secrets.redact(plain), needle)}`);
   if (found.length > 1) {
     const lines = found.map((at) => lineAt(plain, at)).join(", ");
     throw new ToolError(

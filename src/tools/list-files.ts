@@ -1,5 +1,6 @@
 import picomatch from "picomatch";
 import { z } from "zod";
+import { protectedFiles } from "../safety/protected-files.js";
 import { canRead, defineTool, type Tool } from "./tool.js";
 
 export const listFiles: Tool = defineTool({
@@ -17,9 +18,12 @@ export const listFiles: Tool = defineTool({
   permitted: canRead,
   path: ({ path }) => path ?? ".",
 
-  async run({ path = ".", glob }, { checkout }) {
+  async run({ path = ".", glob }, { checkout, run }) {
     const folder = (await checkout.resolve(path)).relative;
-    const all = await checkout.git.list(["ls-files", "-z", "--", folder || "."]);
+    const isProtected = protectedFiles(run.spec.guardrails);
+    const all = (await checkout.git.list(["ls-files", "-z", "--", folder || "."])).filter(
+      (file) => !isProtected(file),
+    );
     const matches = glob ? picomatch(glob, { dot: true, basename: !glob.includes("/") }) : () => true;
     const files = all.filter((file) => matches(file) || (folder && matches(file.slice(folder.length + 1))));
     return files.length > 0 ? { text: files.join("\n") } : { text: "No files match.", empty: true };

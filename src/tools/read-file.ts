@@ -19,7 +19,8 @@ export const readFile: Tool = defineTool({
 
   async run({ path, offset, limit = Number.POSITIVE_INFINITY }, context) {
     const { text, file } = await open(path, context);
-    const lines = linesOf(text);
+    // Before paging, since a page from the middle of a key does not look like one.
+    const lines = linesOf(context.secrets.redact(text));
     const firstLine = offset || 1;
     if (lines.length === 0) return { text: "The file is empty.", file };
     if (firstLine > lines.length) throw new ToolError(`${path} has only ${lines.length} lines.`);

@@ -1,11 +1,14 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { z } from "zod";
 import type { Workflow } from "../config/workflows.js";
+import { askUser } from "./ask-user.js";
 import { editFile } from "./edit-file.js";
+import { fetchUrl } from "./fetch-url.js";
 import { listFiles } from "./list-files.js";
 import { readFile } from "./read-file.js";
 import { requestPlan } from "./request-plan.js";
 import { rollback } from "./rollback.js";
+import { runCommand } from "./run-command.js";
 import { runTestSuite } from "./run-test-suite.js";
 import { searchFiles } from "./search-files.js";
 import type { Tool } from "./tool.js";
@@ -18,6 +21,9 @@ export const TOOLS: readonly Tool[] = [
   writeFile,
   editFile,
   runTestSuite,
+  runCommand,
+  fetchUrl,
+  askUser,
   rollback,
   requestPlan,
 ];

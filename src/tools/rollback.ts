@@ -9,7 +9,7 @@ export const rollback: Tool = defineTool({
   input: z.strictObject({ iteration: z.int().nonnegative() }),
   effect: "write",
   permitted: canWrite,
-  subject: ({ iteration }) => String(iteration),
+  subjects: ({ iteration }) => [String(iteration)],
 
   async run({ iteration }, { run, checkout, known }) {
     const { progress } = run;

@@ -20,7 +20,7 @@ export const runTestSuite: Tool = defineTool({
   }),
   effect: "check",
   permitted: canWrite,
-  subject: ({ command }) => command ?? "",
+  subjects: ({ command }, { profile }) => (command ? [command.replace(/ +/g, " ")] : [...profile.checks]),
 
   async run({ command }, { run, checkout, signal, emit }) {
     const { checks } = run.spec.profile;
@@ -38,7 +38,7 @@ export const runTestSuite: Tool = defineTool({
   },
 });
 
-export function isCheck(command: string, checks: readonly string[]): boolean {
+function isCheck(command: string, checks: readonly string[]): boolean {
   return checks.some((check) => {
     const rest = command.slice(check.length);
     // After a check that ends in a separator, an argument would be a command of its own.

@@ -1,5 +1,9 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
+import { protectedFiles } from "../safety/protected-files.js";
 import { GitError } from "../workspace/git.js";
+import { linesOf } from "./text-file.js";
 import { canRead, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
 
 const MOST_BYTES = 1024 * 1024;
@@ -26,19 +30,45 @@ export const searchFiles: Tool = defineTool({
 
   async run({ query, path = "." }, context) {
     const within = (await context.checkout.resolve(path)).relative || ".";
+    const isProtected = protectedFiles(context.run.spec.guardrails);
     // Not every git has Perl syntax, and a model often means "total(" as it stands.
     for (const syntax of ["--perl-regexp", "--extended-regexp", "--fixed-strings"]) {
       const found = await grep(syntax, query, within, context);
-      if (!found) continue;
-      const lines = [...found.matchAll(/([^\0]+)\0(\d+)\0([^\n]*)\n/g)].map(
-        ([, file, line, text = ""]) => `${file}:${line}:${text.trimEnd().slice(0, LONGEST_MATCH)}`,
-      );
+      const matches = [...found.matchAll(/([^\0]+)\0(\d+)\0([^\n]*)\n/gy)]
+        .map(([, file = "", line, text = ""]) => ({ file, line: Number(line), text }))
+        .filter(({ file }) => !isProtected(file));
+      if (matches.length === 0) continue;
+
+      const lines = await withoutSecrets(matches, context);
       if (found.length >= MOST_BYTES) lines.push("There are more matches. Narrow the query or the path.");
       return { text: lines.join("\n") };
     }
     return { text: "No matches.", empty: true };
   },
 });
+
+interface Match {
+  file: string;
+  line: number;
+  text: string;
+}
+
+/** One line of a private key does not look like a secret, so a line that could be one is taken from the redacted file. */
+async function withoutSecrets(
+  matches: readonly Match[],
+  { checkout, secrets }: ToolContext,
+): Promise<string[]> {
+  const redactedFiles = new Map<string, string[]>();
+  for (const { file, text } of matches) {
+    if (redactedFiles.has(file) || !/[A-Za-z0-9+/]{40}|=["'\\n\s]*$/.test(text.slice(0, 4000))) continue;
+    redactedFiles.set(file, linesOf(secrets.redact(await readFile(join(checkout.root, file), "utf8"))));
+  }
+  const texts = matches.map(({ file, line, text }) => redactedFiles.get(file)?.[line - 1] ?? text);
+  const redacted = secrets.redact(texts.join("\n")).split("\n");
+  return matches.map(
+    ({ file, line }, index) => `${file}:${line}:${redacted[index]?.trimEnd().slice(0, LONGEST_MATCH)}`,
+  );
+}
 
 async function grep(
   syntax: string,

@@ -4,6 +4,8 @@ import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { ifExists } from "../errors.js";
+import { Denial } from "../safety/layer.js";
+import { REDACTED } from "../safety/secrets.js";
 import type { Place } from "../workspace/boundary.js";
 import { type ToolContext, ToolError, type ToolOutput } from "./tool.js";
 
@@ -55,8 +57,24 @@ export async function saveTextFile(
   place: Place,
   text: string,
   previous: TextFile | undefined,
-  { checkout }: ToolContext,
+  { checkout, secrets }: ToolContext,
 ): Promise<ToolOutput["file"]> {
+  const before = previous?.text ?? "";
+  const [secret] = secrets.addedBy(before, text);
+  if (secret) {
+    throw new Denial(
+      "validation",
+      `This would put a secret (${secret.kind}) in ${place.relative}. Read it from the environment, or use an obvious placeholder.`,
+    );
+  }
+  const marks = (content: string): number => content.split(REDACTED).length;
+  if (marks(text) > marks(before) && secrets.addedBy(text, before).length > 0) {
+    throw new Denial(
+      "validation",
+      `This would replace a secret in ${place.relative} with the ${REDACTED} that you were shown. Edit around it.`,
+    );
+  }
+
   const encoding = previous?.encoding ?? "utf8";
   if (encoding === "latin1" && /[\u0100-\u{10ffff}]/u.test(text)) {
     throw new ToolError(

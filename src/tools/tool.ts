@@ -1,13 +1,16 @@
 import type { z } from "zod";
-import type { Workflow } from "../config/workflows.js";
+import type { ToolName, Workflow } from "../config/workflows.js";
 import type { EventBody, ToolResult } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
+import type { RunSpec } from "../runs/spec.js";
 import type { RunStore } from "../runs/store.js";
+import type { Secrets } from "../safety/secrets.js";
 import type { Checkout } from "../workspace/checkout.js";
 
 export interface ToolContext {
   run: Run;
   store: RunStore;
+  secrets: Secrets;
   checkout: Checkout;
   signal: AbortSignal;
   /** A hash of each file as the agent last saw it, including earlier calls of this batch. */
@@ -22,18 +25,24 @@ export interface ToolOutput extends Pick<ToolResult, "surprise" | "empty" | "fil
 }
 
 export interface Tool<Input = unknown> {
-  name: string;
+  name: ToolName;
   description: string;
   /** Gives the type, the validation and the JSON Schema that the model sees. */
   input: z.ZodType<Input>;
-  /** Reads run in parallel. Writes run in order, and are skipped after a surprise. A check runs alone. */
-  effect: "read" | "write" | "check";
+  /**
+   * Reads run in parallel, and writes in order. A check or a command runs alone, and only a command's
+   * changes to files are kept. Writes and commands are skipped after a surprise.
+   */
+  effect: "read" | "write" | "check" | "command";
   permitted(workflow: Workflow): boolean;
   /** The file or folder that a call is about. */
   path?(input: Input): string | undefined;
   /** What an approval rule's pattern is matched against, if not the path. */
-  subject?(input: Input): string;
-  run(input: Input, context: ToolContext): Promise<ToolOutput>;
+  subjects?(input: Input, spec: RunSpec): string[];
+  /** Why every call waits for a person. The tool then runs whatever they answer. */
+  alwaysAsks?: string;
+  /** `key` names this call in the run's log. */
+  run(input: Input, context: ToolContext, key: string): Promise<ToolOutput>;
 }
 
 /** A call that did not work. The message goes to the model, so it says what to try instead. */

@@ -1,14 +1,16 @@
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { lstat, mkdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { Settings } from "../config/settings.js";
 import { ifExists } from "../errors.js";
 import type { Checkpoint } from "../runs/events.js";
 import type { RunSpec } from "../runs/spec.js";
 import { type Place, resolveInside } from "./boundary.js";
-import { type CommandResult, runProgram } from "./command.js";
+import { type CommandOptions, type CommandResult, runProgram } from "./command.js";
 import { commandEnvironment } from "./environment.js";
 import { Git, WITHOUT_USER_CONFIG } from "./git.js";
 import type { History } from "./history.js";
+import type { Sandbox } from "./sandbox/sandbox.js";
+import { runShell, type ShellOptions } from "./shell.js";
 
 /** The files that the agent works on. Git's own data is kept beside them, out of the agent's reach. */
 export class Checkout {
@@ -17,14 +19,17 @@ export class Checkout {
 
   /** The checkpoint that the files are known to match. Never trusted across a restart. */
   #matches: string | undefined;
+  /** Set when something other than our own writes may have changed the files. */
+  #isDisturbed = false;
   readonly #written = new Set<string>();
   #submodules: string[] | undefined;
 
   constructor(
     readonly folder: string,
-    private readonly history: History,
+    readonly history: History,
     private readonly spec: RunSpec,
     private readonly settings: Settings,
+    readonly sandbox: Sandbox,
   ) {
     this.root = join(folder, "files");
     const repository = { GIT_DIR: history.gitFolder, GIT_WORK_TREE: this.root };
@@ -32,7 +37,7 @@ export class Checkout {
   }
 
   isAt({ commit }: Checkpoint): boolean {
-    return this.#matches === commit;
+    return this.#matches === commit && !this.#isDisturbed;
   }
 
   resolve(path: string): Promise<Place> {
@@ -55,17 +60,22 @@ export class Checkout {
     await this.git.text(["read-tree", "--reset", "-u", commit]);
     await this.git.text(["clean", "-ffdq"]);
     // So that a check which asks git about the repository gets sensible answers.
-    await writeFile(join(this.history.gitFolder, "HEAD"), `${this.spec.source.commit}\n`);
+    // Replaced in one step, because git does not take a folder with half a HEAD for a repository.
+    const head = join(this.history.gitFolder, "HEAD");
+    await writeFile(`${head}.draft`, `${this.spec.source.commit}\n`);
+    await rename(`${head}.draft`, head);
     await rm(join(this.root, ".git"), { recursive: true, force: true });
     await writeFile(join(this.root, ".git"), `gitdir: ${this.history.gitFolder}\n`);
     this.#matches = commit;
+    this.#isDisturbed = false;
   }
 
   async write(place: Place, content: Buffer): Promise<void> {
     this.#matches = undefined;
     this.#written.add(place.relative);
-    await writeFile(this.#writeList, [...this.#written].join("\0"));
-    await mkdir(join(place.absolute, ".."), { recursive: true });
+    // Appended and terminated, so that a crash here neither drops earlier paths nor leaves half of one.
+    await writeFile(this.#writeList, `${place.relative}\0`, { flag: "a" });
+    await mkdir(dirname(place.absolute), { recursive: true });
     // Writing in place keeps the file's mode.
     await writeFile(place.absolute, content);
   }
@@ -87,39 +97,96 @@ export class Checkout {
     return saved;
   }
 
-  /** Runs a shell command. Until the next `restore`, the files are not trusted to match a checkpoint. */
-  run(command: string, signal: AbortSignal): Promise<CommandResult> {
-    this.#matches = undefined;
-    const { command_timeout_seconds, pass_env } = this.spec.workflow;
-    return runProgram(["/bin/sh", "-c", command], {
-      cwd: this.root,
-      env: { ...commandEnvironment(this.settings.env, pass_env), ...this.history.tag },
-      timeoutMs: command_timeout_seconds * 1000,
-      signal,
+  /** Runs a shell command. What it changes is lost at the next `restore`, unless it is kept and checkpointed. */
+  run(command: string, options: ShellOptions): Promise<CommandResult> {
+    this.#isDisturbed = true;
+    const { root, history, spec, settings, sandbox } = this;
+    return runShell(command, options, {
+      root,
+      scratch: join(this.folder, "scratch"),
+      history,
+      spec,
+      settings,
+      sandbox,
     });
+  }
+
+  /** Runs a command of the operator's, outside the sandbox. It is free to change the files. */
+  runHook(command: string, options: Omit<CommandOptions, "env">): Promise<CommandResult> {
+    this.#isDisturbed = true;
+    const env = {
+      ...commandEnvironment(this.settings.env, this.spec.workflow.pass_env),
+      ...this.history.tag,
+    };
+    return runProgram(["/bin/sh", "-c", command], {
+      ...options,
+      env: { ...env, SIXPHASE_CHECKOUT: this.root },
+    });
+  }
+
+  /**
+   * What differs from the last checkpoint. `git add` and `git status` would not do: they run git
+   * inside any nested repository, under that repository's own config.
+   */
+  async changedPaths(): Promise<{ paths: string[]; repositories: string[] }> {
+    const listed = await this.git.list(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
+    return {
+      paths: [...new Set(listed.filter((path) => !path.endsWith("/")))],
+      repositories: listed.filter((path) => path.endsWith("/")),
+    };
+  }
+
+  /** Puts a command's changes to these paths in the next checkpoint. */
+  async keep(paths: readonly string[]): Promise<void> {
+    // Dropping the old entries first lets a folder become a file or a symlink, and the reverse.
+    await this.#updateIndex(["--force-remove"], paths);
+    const present: string[] = [];
+    for (const path of paths) {
+      const folder = dirname(join(this.root, path));
+      const isDirect = (await ifExists(realpath(folder))) === folder;
+      const info = isDirect ? await ifExists(lstat(join(this.root, path))) : undefined;
+      if (info?.isFile() || info?.isSymbolicLink()) present.push(path);
+    }
+    await this.#updateIndex(["--add", "--replace"], present);
+  }
+
+  /** Tracked and ignored files alike, but not those inside a folder that is ignored whole. */
+  async allFiles(): Promise<string[]> {
+    const [tracked, ignored] = await Promise.all([
+      this.git.list(["ls-files", "-z"]),
+      this.git.list(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
+    ]);
+    return [...tracked, ...ignored.map((path) => path.replace(/\/$/, ""))];
   }
 
   /** Has git ignore what `setup` installed, so that it is neither committed nor cleaned away. */
   async ignoreUntracked(): Promise<void> {
+    const exclude = join(this.history.gitFolder, "info", "exclude");
+    // One left by an interrupted setup would hide the very paths that it has to list.
+    await rm(exclude, { force: true });
     const paths = await this.git.list(["ls-files", "-z", "--others", "--directory", "--exclude-standard"]);
     const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}\n`);
-    await mkdir(join(this.history.gitFolder, "info"), { recursive: true });
-    await writeFile(join(this.history.gitFolder, "info", "exclude"), patterns.join(""));
+    await mkdir(dirname(exclude), { recursive: true });
+    await writeFile(exclude, patterns.join(""));
   }
 
   /** Stages even ignored paths: the branch must hold every file that the checks passed with. */
   async #stageWrites(): Promise<void> {
     if (this.#written.size === 0) return;
-    const input = [...this.#written].map((path) => `${path}\0`).join("");
-    await this.git.text(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input });
+    await this.#updateIndex(["--add", "--remove", "--replace"], [...this.#written]);
     this.#written.clear();
     await rm(this.#writeList, { force: true });
+  }
+
+  async #updateIndex(flags: readonly string[], paths: readonly string[]): Promise<void> {
+    const input = paths.map((path) => `${path}\0`).join("");
+    if (input) await this.git.text(["update-index", ...flags, "-z", "--stdin"], { input });
   }
 
   /** `git clean` spares ignored paths, so a write to one that a crash left unrecorded is undone here. */
   async #removeUnrecordedWrites(): Promise<void> {
     const list = await ifExists(readFile(this.#writeList, "utf8"));
-    for (const path of list?.split("\0").filter(Boolean) ?? []) {
+    for (const path of list?.split("\0").slice(0, -1) ?? []) {
       await ifExists(rm((await this.resolve(path)).absolute));
     }
     await rm(this.#writeList, { force: true });

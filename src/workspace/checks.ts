@@ -18,7 +18,7 @@ export async function runChecks(
   const passes: string[] = [];
   const failures: string[] = [];
   for (const command of commands) {
-    const result = await checkout.run(command, signal);
+    const result = await checkout.run(command, { signal });
     const passed = result.exitCode === 0;
     results.push({ command, passed, exit_code: result.exitCode });
     const heading = passed ? `PASSED: ${command}` : `FAILED: ${command} ${describeExit(result)}`;

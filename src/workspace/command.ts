@@ -9,6 +9,7 @@ export interface CommandOptions {
   cwd: string;
   env: Record<string, string>;
   timeoutMs: number;
+  input?: string;
   signal: AbortSignal;
 }
 
@@ -28,15 +29,16 @@ const SUPERVISOR = '(read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 2>&1 3<&
 
 /** Runs a program. However it ends, nothing that it started is left running. */
 export async function runProgram(argv: readonly string[], options: CommandOptions): Promise<CommandResult> {
-  const { cwd, env, timeoutMs, signal } = options;
+  const { cwd, env, timeoutMs, input, signal } = options;
   signal.throwIfAborted();
   const id = randomUUID();
   const child = spawn("/bin/sh", ["-c", SUPERVISOR, "sh", ...argv], {
     cwd,
     env: { ...env, SIXPHASE_COMMAND: id },
     detached: true,
-    stdio: ["ignore", "pipe", "ignore", "pipe"],
+    stdio: [input === undefined ? "ignore" : "pipe", "pipe", "ignore", "pipe"],
   });
+  child.stdin?.on("error", () => {}).end(input); // A program need not read its input.
   const output = new BoundedOutput();
   child.stdout?.on("data", (chunk: Buffer) => output.add(chunk));
   const drained = new Promise((resolve) => child.once("close", resolve));

@@ -18,6 +18,8 @@ const QUIET = {
   CI: "true",
   NO_COLOR: "1",
   TERM: "dumb",
+  HUSKY: "0",
+  GOFLAGS: "-buildvcs=false",
   PYTHONDONTWRITEBYTECODE: "1",
   DOTNET_CLI_TELEMETRY_OPTOUT: "1",
   npm_config_update_notifier: "false",
@@ -25,12 +27,16 @@ const QUIET = {
   npm_config_fund: "false",
 };
 
+export function isServiceVariable(name: string): boolean {
+  return RESERVED.test(name);
+}
+
 export function commandEnvironment(env: Environment, passed: readonly string[]): Record<string, string> {
   const chosen = Object.entries(env).filter(
     (entry): entry is [string, string] =>
       entry[1] !== undefined &&
       (ORDINARY.test(entry[0]) || passed.includes(entry[0])) &&
-      !RESERVED.test(entry[0]),
+      !isServiceVariable(entry[0]),
   );
   return { ...QUIET, ...Object.fromEntries(chosen) };
 }

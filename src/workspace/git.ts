@@ -18,6 +18,7 @@ const NO_PROGRAMS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
   "core.alternateRefsCommand=true",
+  "http.followRedirects=false",
   "gc.auto=0",
   "maintenance.auto=false",
   "commit.gpgSign=false",
@@ -35,6 +36,11 @@ export const WITHOUT_USER_CONFIG = {
   GIT_CONFIG_NOSYSTEM: "1",
   XDG_CONFIG_HOME: "/dev/null",
 };
+
+/** Lets a call use the one transport that its repository needs. None of these is a helper program. */
+export function transportFor(kind: "folder" | "url"): Record<string, string> {
+  return { GIT_ALLOW_PROTOCOL: kind === "folder" ? "file" : "http:https:ssh" };
+}
 
 export class Git {
   constructor(
@@ -60,7 +66,8 @@ export class Git {
       GIT_OPTIONAL_LOCKS: "0",
       GIT_LITERAL_PATHSPECS: "1",
       GIT_NO_REPLACE_OBJECTS: "1",
-      GIT_ALLOW_PROTOCOL: "file:http:https:ssh",
+      // A partial clone fetches on any read, with programs that its config names. Calls that must fetch say so.
+      GIT_ALLOW_PROTOCOL: "",
       ...this.env,
       ...options.env,
     };

@@ -4,7 +4,7 @@ import { ifExists } from "../errors.js";
 import type { Checkpoint } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
-import { Git, GitError, WITHOUT_USER_CONFIG } from "./git.js";
+import { Git, GitError, transportFor, WITHOUT_USER_CONFIG } from "./git.js";
 
 /** A problem with the repository that trying again will not mend. */
 export class WorkspaceError extends Error {}
@@ -112,15 +112,16 @@ export class History {
   }
 
   async #clone(signal?: AbortSignal): Promise<void> {
-    const { repo, commit } = this.run.spec.source;
+    const { repo, commit, kind } = this.run.spec.source;
+    const env = { ...this.tag, ...transportFor(kind) };
     const draft = join(this.folder, "cloning");
     await rm(draft, { recursive: true, force: true });
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     // These calls keep the user's git config, which may hold the credentials for the remote.
-    const git = new Git(draft, { ...this.tag, GIT_DIR: draft });
+    const git = new Git(draft, { ...env, GIT_DIR: draft });
     try {
       const clone = ["clone", "--quiet", "--bare", "--template=", "--", repo, draft];
-      await new Git(this.folder, this.tag).text(clone, { signal });
+      await new Git(this.folder, env).text(clone, { signal });
       if (!(await git.text(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { accept: [1] }))) {
         await git.text(["fetch", "--quiet", "--", repo, commit], { signal });
       }

@@ -52,6 +52,8 @@ function normaliseUrl(repo: string): string {
   if (!url || !["https:", "http:", "ssh:"].includes(url.protocol)) throw notALocation(repo);
   if (url.password)
     throw new UserError("repo: take the password out of the URL, since the URL is stored and shown.");
+  // Some hosts take a token as the user name, and others put the organisation there.
+  if (url.protocol !== "ssh:") url.username = "";
   if (url.search || url.hash || /%(2f|5c|2e)/i.test(url.pathname) || /^-|^%/.test(url.username || url.host)) {
     throw notALocation(repo);
   }

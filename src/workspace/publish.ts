@@ -1,6 +1,6 @@
 import { firstLine } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
-import { Git } from "./git.js";
+import { Git, transportFor } from "./git.js";
 import type { History } from "./history.js";
 
 const RESULT_REF = "refs/sixphase/result";
@@ -20,7 +20,7 @@ export async function publishBranch(run: Run, history: History, outcome: string)
   const commit = await history.commit(checkpoint.tree, source.commit, message, checkpoint.time);
   await history.git.text(["update-ref", RESULT_REF, commit]);
 
-  const target = new Git(source.repo);
+  const target = new Git(source.repo, transportFor("folder"));
   const ref = `refs/heads/${branch}`;
   // After a crash the branch may be there already, and the user may have built on it.
   if (await target.text(["rev-parse", "--quiet", "--verify", ref], { accept: [1] })) return branch;

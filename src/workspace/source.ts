@@ -5,7 +5,7 @@ import { type Profile, readProfile, type Snapshot } from "../config/repository.j
 import type { Settings } from "../config/settings.js";
 import { UserError } from "../errors.js";
 import type { Source } from "../runs/spec.js";
-import { Git, GitError } from "./git.js";
+import { Git, GitError, transportFor } from "./git.js";
 import { locate, requireAllowed } from "./location.js";
 
 export interface Inspection {
@@ -70,7 +70,7 @@ async function inspectFolder(folder: string, ref: string, allowed: Settings["rep
 async function inspectUrl(url: string, ref: string): Promise<Inspection> {
   const scratch = await mkdtemp(join(tmpdir(), "sixphase-"));
   try {
-    const git = new Git(scratch);
+    const git = new Git(scratch, transportFor("url"));
     await git.text(["init", "--quiet", "--bare", "--template="]);
     await git
       .text(["fetch", "--quiet", "--depth=1", "--", url, ref], {

@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import { mkdir, readdir, realpath, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import type { Settings } from "../config/settings.js";
 import { ifExists } from "../errors.js";
 import { isRunId } from "../runs/id.js";
@@ -11,6 +13,7 @@ import { Turns } from "../system/turns.js";
 import { Checkout } from "./checkout.js";
 import type { CommandResult } from "./command.js";
 import { History } from "./history.js";
+import { findSandbox, type Sandbox } from "./sandbox/sandbox.js";
 
 const SWEEP_EVERY_MS = 600_000;
 
@@ -25,11 +28,17 @@ export class Workspaces {
   readonly #checkouts = new Map<string, Checkout>();
   readonly #turns = new Turns();
   #sweptAt = Date.now();
+  #sandbox: Sandbox | undefined;
 
   constructor(
     private readonly settings: Settings,
     private readonly store: RunStore,
   ) {}
+
+  get sandbox(): Sandbox {
+    this.#sandbox ??= findSandbox(this.settings);
+    return this.#sandbox;
+  }
 
   /** The run's commits, without its files. Safe to use while the run is working. */
   async history(run: Run, signal?: AbortSignal): Promise<History> {
@@ -51,11 +60,16 @@ export class Workspaces {
       await clearAfterCrash(folder);
     }
     const history = await this.history(run, signal);
-    const checkout = warm ?? new Checkout(folder, history, run.spec, this.settings);
+    const checkout = warm ?? new Checkout(folder, history, run.spec, this.settings, this.sandbox);
     const setup = await setUp(folder, checkout, run, signal);
     await checkout.restore(checkpoint);
     if (!setup || setup.exitCode === 0) this.#checkouts.set(run.id, checkout);
     return { checkout, setup };
+  }
+
+  /** Clears away what a dead host left, for a step that needs the run's commits but does not `open` its files. */
+  async takeOver(id: string): Promise<void> {
+    if (!this.#checkouts.has(id)) await clearAfterCrash(await this.#folderOf(id));
   }
 
   /** For a process that is about to exit. */
@@ -67,7 +81,7 @@ export class Workspaces {
     this.#checkouts.delete(id);
     const folder = await this.#folderOf(id);
     killTagged(`SIXPHASE_WORKSPACE=${folder}`);
-    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    await removeFolder(folder);
   }
 
   /** Removes the copies of runs that have finished. Only the machine that ends a run removes its own at once. */
@@ -106,9 +120,9 @@ async function setUp(
   const done = join(folder, "set-up");
   if (!setup || (await ifExists(stat(done)))) return undefined;
 
-  await rm(checkout.root, { recursive: true, force: true });
+  await removeFolder(checkout.root);
   await checkout.restore(run.spec.source);
-  const result = await checkout.run(setup, signal);
+  const result = await checkout.run(setup, { signal, network: true });
   if (result.exitCode !== 0) return result;
   await checkout.ignoreUntracked();
   await writeFile(done, "");
@@ -123,4 +137,10 @@ async function clearAfterCrash(folder: string): Promise<void> {
     const locks = ((await ifExists(readdir(place))) ?? []).filter((name) => name.endsWith(".lock"));
     await Promise.all(locks.map((name) => rm(join(place, name), { force: true })));
   }
+}
+
+async function removeFolder(folder: string): Promise<void> {
+  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  // Go's module cache, for one, is made of read-only folders.
+  await remove().catch(() => promisify(execFile)("chmod", ["-R", "u+rwX", folder]).then(remove));
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { readSettings, type Settings } from "../../config/settings.js";
 import { packageRoot } from "../../package.js";
 import { Git, WITHOUT_USER_CONFIG } from "../../workspace/git.js";
+import { findSandbox } from "../../workspace/sandbox/sandbox.js";
 import { embed } from "../connection.js";
 import { startScriptedModel } from "../demo/scripted-model.js";
 import { plain, say } from "../terminal.js";
@@ -24,6 +25,11 @@ export async function demo(options: { json?: boolean }): Promise<number> {
     // Its own data folder keeps simulated runs and costs out of the user's records.
     const scripted = { apiKey: "scripted", baseUrl: await startScriptedModel() };
     settings = { ...settings, ...scripted, home: join(folder, "home"), configFolder: undefined };
+    const { missing } = findSandbox(settings);
+    if (missing) {
+      say(`${missing}\nThis script's edit and tests are known in advance, so the demo runs them unconfined.`);
+      settings.sandbox = "none";
+    }
   }
   say(`The sample repository is ${repo}\n`);
 

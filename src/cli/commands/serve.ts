@@ -13,7 +13,11 @@ export async function serve({ port }: { port: number }): Promise<number> {
 
   const { host } = await embed(settings);
   const givenKey = process.env.SIXPHASE_KEY?.trim();
-  const url = await listen(host, port, givenKey || (await storedKey(host.services.store.storage)));
+  const key = givenKey || (await storedKey(host.services.store.storage));
+  if (!givenKey) host.services.secrets.learn({ kind: "the service's key", value: key });
+  const url = await listen(host, port, key);
+  const { missing } = host.services.workspaces.sandbox;
+  if (missing) say(missing);
 
   if (settings.apiKey) for (const id of await host.engine.serve()) say(`Carrying on with run ${id}`);
   else say("ANTHROPIC_API_KEY is not set, so runs can be read but not started or carried on.");

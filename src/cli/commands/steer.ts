@@ -1,4 +1,7 @@
+import type { AnswerRequest } from "../../api/schemas.js";
+import { UserError } from "../../errors.js";
 import { connect, mentionIfPaused } from "../connection.js";
+import { describePending } from "../questions.js";
 import { say } from "../terminal.js";
 
 export async function send(id: string, text: string): Promise<number> {
@@ -16,4 +19,21 @@ export async function cancel(id: string): Promise<number> {
   if (host?.engine.adopt(id)) await host.engine.settled(id);
   say(`Cancelled ${id}. Any changes so far are kept on its branch.`);
   return 0;
+}
+
+type Decide = (id: string, approvalId: string | undefined, options: { reason?: string }) => Promise<number>;
+
+export function answering(decision: AnswerRequest["decision"]): Decide {
+  return async (id, approvalId, { reason }) => {
+    const connection = await connect();
+    const { pending_approvals } = await connection.client.get(id);
+    const pending = pending_approvals.find((approval) => approval.id === (approvalId ?? approval.id));
+    const target = approvalId ?? pending?.id;
+    if (!target) throw new UserError(`Run ${id} is not waiting for an answer.`);
+
+    await connection.client.answer(id, target, { decision, reason });
+    say(`${decision === "approve" ? "Approved" : "Denied"} ${pending ? describePending(pending) : target}`);
+    await mentionIfPaused(connection, id);
+    return 0;
+  };
 }

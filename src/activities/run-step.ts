@@ -1,0 +1,73 @@
+import type { Entry, Run } from "../runs/run.js";
+import { NeedsAnswer } from "../safety/approval.js";
+import type { Services } from "../services.js";
+import { WorkspaceError } from "../workspace/history.js";
+import type { ArgsOf, Mark, StepCall, StepName, StepOutcome, StepReply } from "./protocol.js";
+import { ask, recordAnswer } from "./questions.js";
+import { type Activity, Step, stop } from "./step.js";
+
+/** Makes an activity safe to deliver twice, even at the same time: the second delivery gets the first's result. */
+export async function runStep<Name extends StepName>(
+  services: Services,
+  name: Name,
+  activity: Activity<Name>,
+  call: StepCall<ArgsOf<Name>>,
+): Promise<StepReply> {
+  return services.store.storage.exclusive(`steps/${call.runId}`, async () => {
+    const run = await services.store.open(call.runId);
+    const attemptKey = `${call.key}#${call.attempt}`;
+    let outcome = (run.resultOf(call.key) ?? run.resultOf(attemptKey)) as StepOutcome | undefined;
+
+    // A run that has ended takes no more steps, but may still have to finish clearing up.
+    if (run.progress.finished && name !== "finish") outcome ??= stop(run.progress.finished.stop_reason);
+    if (!outcome) {
+      const cancellation = new AbortController();
+      const step = new Step(services, run, call, cancellation.signal);
+      const unwatch = name === "finish" ? undefined : await watchForCancel(services, run, cancellation);
+      outcome = await perform(step, () => activity(step, call.args)).finally(unwatch);
+      const key = outcome.kind === "wait" || outcome.kind === "ask" ? attemptKey : call.key;
+      await step.save(key, outcome);
+      outcome = run.resultOf(key) as StepOutcome;
+    }
+    return { ...outcome, contextTokens: run.transcript.tokens, costUsd: run.progress.cost };
+  });
+}
+
+async function perform(step: Step, activity: () => Promise<StepOutcome>): Promise<StepOutcome> {
+  const { run, call, signal } = step;
+  if (signal.aborted) return stop("cancelled");
+  if (call.marks.length > 0 && !run.progress.finished) {
+    const events = call.marks.map((mark) => eventFor(mark, run));
+    await run.append({ key: `${call.key}:begin`, iteration: call.iteration, events });
+  }
+  if (call.answer) await recordAnswer(step, call.answer);
+  try {
+    return await activity();
+  } catch (error) {
+    if (signal.aborted) return stop("cancelled");
+    if (error instanceof NeedsAnswer) return ask(step, error.question);
+    if (error instanceof WorkspaceError) return stop("workspace_error", error.message);
+    throw error;
+  }
+}
+
+function eventFor(mark: Mark, run: Run): Entry["events"][number] {
+  const { iteration } = mark;
+  return "phase" in mark
+    ? { type: "phase", phase: mark.phase, iteration }
+    : { type: "note", text: run.spec.prompts.cues[mark.cue], iteration };
+}
+
+/** The cancel may have been received by another process or machine, so the store is the only way to hear of it. */
+async function watchForCancel(
+  { store }: Services,
+  run: Run,
+  cancellation: AbortController,
+): Promise<() => void> {
+  const look = async (): Promise<void> => {
+    if (await store.isCancelled(run.id)) cancellation.abort();
+  };
+  await look();
+  const timer = setInterval(() => look().catch(() => {}), store.storage.pollMs); // The next look tries again.
+  return () => clearInterval(timer);
+}

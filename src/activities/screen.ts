@@ -1,0 +1,34 @@
+import { textOf } from "../model/reply.js";
+import { type Block, classifierRequest, findBrokenRule, readClassifierVerdict } from "../safety/prompt.js";
+import { askModel } from "./ask-model.js";
+import type { StepOutcome } from "./protocol.js";
+import { type Step, stop } from "./step.js";
+
+/** Puts a task or message before the input classifier. Resolves to the step's outcome if it cannot go on. */
+export async function screenInput(
+  step: Step,
+  what: string,
+  id: string,
+  text: string,
+): Promise<StepOutcome<never> | undefined> {
+  const { run } = step;
+  const broken = findBrokenRule(run.spec.guardrails.input.rules, text);
+  if (broken) return block(step, what, broken);
+
+  const request = classifierRequest(run.spec, text);
+  const key = `screened:${id}`;
+  if (!request) return undefined;
+  if (!run.has(key)) {
+    const asked = await askModel(step, () => request);
+    if (asked.kind === "interrupted") return asked.outcome;
+    await step.save(key, readClassifierVerdict(asked.kind === "reply" ? textOf(asked.message) : ""));
+  }
+  const verdict = run.resultOf(key) as Block | undefined;
+  return verdict && block(step, what, verdict);
+}
+
+export function block(step: Step, what: string, { rule, reason }: Block): StepOutcome<never> {
+  const message = `${what} was blocked by the guardrail "${rule}". ${reason}`;
+  step.emit({ type: "denied", layer: "prompt", rule, reason: message });
+  return stop("guardrail", message);
+}

@@ -1,0 +1,71 @@
+import { stamp, unstamp } from "../storage/format.js";
+import type { Cursor, Storage } from "../storage/storage.js";
+import { Turns } from "../system/turns.js";
+
+/** A call's worst case while it is in flight, and then what it cost. A later line replaces an earlier with its id. */
+interface Line {
+  id: string;
+  usd: number;
+  /** When the hold was made. Absent once the call has settled. */
+  held_at?: number;
+}
+
+export interface Balance {
+  /** Dollars spent or held. */
+  committed: number;
+  /** The part of that which calls in flight hold, and will mostly give back. */
+  inFlight: number;
+}
+
+/** A hold this old was left by a crash. The call may have been billed, so it stays, but nobody waits for it. */
+const IN_FLIGHT_MS = 15 * 60_000;
+
+/** Spending that many runs share, on any number of machines. A conditional append makes each hold atomic. */
+export class Ledger {
+  readonly #open = new Map<string, Line>();
+  readonly #turns = new Turns();
+  #settled = 0;
+  #cursor: Cursor = 0;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly key: string,
+  ) {}
+
+  /** Holds the amount that `decide` picks for the balance, if it picks one. It may be asked more than once. */
+  hold(id: string, decide: (balance: Balance) => number | undefined): Promise<void> {
+    return this.#append(() => {
+      const usd = decide(this.#balance());
+      return usd === undefined ? undefined : { id, usd, held_at: Date.now() };
+    });
+  }
+
+  settle(id: string, usd: number): Promise<void> {
+    return this.#append(() => (this.#open.has(id) ? { id, usd } : undefined));
+  }
+
+  #append(next: () => Line | undefined): Promise<void> {
+    return this.#turns.take("log", async () => {
+      for (;;) {
+        const { records, cursor } = await this.storage.readLog(this.key, this.#cursor);
+        for (const line of records.map((record) => unstamp<Line>(this.key, record))) this.#apply(line);
+        this.#cursor = cursor;
+
+        const line = next();
+        if (!line || (await this.storage.appendLog(this.key, cursor, stamp(line))) !== undefined) return;
+      }
+    });
+  }
+
+  #apply(line: Line): void {
+    if (line.held_at !== undefined) this.#open.set(line.id, line);
+    else if (this.#open.delete(line.id)) this.#settled += line.usd;
+  }
+
+  #balance(): Balance {
+    const total = (lines: Line[]): number => lines.reduce((sum, { usd }) => sum + usd, 0);
+    const open = [...this.#open.values()];
+    const recent = open.filter(({ held_at = 0 }) => Date.now() - held_at < IN_FLIGHT_MS);
+    return { committed: this.#settled + total(open), inFlight: total(recent) };
+  }
+}

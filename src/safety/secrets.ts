@@ -1,0 +1,101 @@
+import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+import type { Environment } from "../config/settings.js";
+import { isServiceVariable } from "../workspace/environment.js";
+
+export const REDACTED = "[REDACTED]";
+
+export interface Secret {
+  kind: string;
+  value: string;
+}
+
+/** The part of secretlint's rule interface that the preset's scanners use. */
+interface Scanner {
+  meta: { id: string };
+  create(
+    context: {
+      createTranslator(): (id: string, data?: object) => object | undefined;
+      report(found: { message?: object; range: [number, number] }): void;
+    },
+    options: object,
+  ): { file?(source: { content: string; ext: string; filePath: string }): void };
+}
+
+// The rules are called directly, because secretlint's runner keeps a profiler entry for every scan
+// for the life of the process. Its one filter is left out: a comment must not switch scanning off.
+const SCANNERS = (rules as unknown as Scanner[]).filter(({ meta }) => !meta.id.endsWith("filter-comments"));
+
+/** Unlike secretlint's rule, this finds a key whose lines a tool has numbered or indented. */
+const PRIVATE_KEY =
+  /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?=[\s\S]{0,200}?[A-Za-z0-9+/]{40})[\s\S]{0,10000}?-----END [A-Z ]+-----/g;
+const STORAGE_KEY = /(?<=AccountKey=)[A-Za-z0-9+/]{86}==/g;
+const LOCAL_URL = /^\w[\w+]*:\/\/[^@/]*@(localhost|127\.0\.0\.1|([\w-]+\.)*example\.(com|org))([:/]|$)/;
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|CONNECTION_STRING|HEADERS?$|^AzureWebJobsStorage$/i;
+
+/** Finds secrets by their shape, and by the values that the service itself holds. */
+export class Secrets {
+  readonly #known: Secret[];
+
+  constructor(env: Environment) {
+    this.#known = Object.entries(env).flatMap(([name, raw]) => {
+      const value = raw?.trim() ?? "";
+      // Redacting a password such as "postgres" would garble every file that has the word.
+      const isDistinctive = isServiceVariable(name)
+        ? value.length >= 8
+        : /^(?=.*\d)[^/\s]\S{15,}$/.test(value);
+      return SECRET_NAME.test(name) && isDistinctive ? [{ kind: name, value }] : [];
+    });
+  }
+
+  learn(secret: Secret): void {
+    this.#known.push(secret);
+  }
+
+  find(text: string): Secret[] {
+    const matching = (kind: string, pattern: RegExp): Secret[] =>
+      (text.match(pattern) ?? []).map((value) => ({ kind, value }));
+    return [
+      ...this.#known.filter(({ value }) => text.includes(value)),
+      ...matching("private key", PRIVATE_KEY),
+      ...matching("storage key", STORAGE_KEY),
+      ...(text.length < 16 ? [] : SCANNERS.flatMap((scanner) => scan(scanner, text))),
+    ].filter(({ value }) => !LOCAL_URL.test(value));
+  }
+
+  /** The secrets that a change would bring into a file. */
+  addedBy(before: string, after: string): Secret[] {
+    return this.find(after).filter(({ value }) => !before.includes(value));
+  }
+
+  /** Keeps the number of lines, so that line numbers stay right. */
+  redact(text: string): string {
+    return this.find(text)
+      .sort((a, b) => b.value.length - a.value.length)
+      .reduce(
+        (redacted, { value }) => redacted.replaceAll(value, value.replace(/[^\r\n]+/g, REDACTED)),
+        text,
+      );
+  }
+
+  redactAll<T>(data: T): T {
+    return JSON.parse(
+      JSON.stringify(data, (_key, value) => (typeof value === "string" ? this.redact(value) : value)),
+    );
+  }
+}
+
+function scan(scanner: Scanner, content: string): Secret[] {
+  const kind = scanner.meta.id.replace(/.*-rule-/, "");
+  const found: Secret[] = [];
+  const report = ({ message = {}, range }: { message?: object; range: [number, number] }): void => {
+    // Some rules give a range that stops short of the secret, but their message has it whole.
+    const quoted = Object.values(message).find(
+      (value) => typeof value === "string" && content.includes(value),
+    );
+    found.push({ kind, value: quoted || content.slice(...range) });
+  };
+  scanner
+    .create({ createTranslator: () => (_id, data) => data, report }, { enableIDScanRule: true })
+    .file?.({ content, ext: "", filePath: "text" });
+  return found.filter(({ value }) => value.length >= 8);
+}

@@ -1,0 +1,27 @@
+import { lstatSync, readlinkSync, statSync } from "node:fs";
+import type { Confine } from "./policy.js";
+
+/** On most systems these are symlinks into /usr, and programs name them. */
+const ROOT_LINKS = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+
+/** Linux. The command gets an empty root, its own processes and its own loopback, and only what is mounted in. */
+export const bubblewrap: Confine = (argv, { cwd, readable, hidden, writable, readOnly, masked, network }) => {
+  const isLink = (path: string): boolean =>
+    lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+  const cover = (path: string): string[] =>
+    statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+  return [
+    "bwrap",
+    ...["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+    ...(network ? ["--share-net"] : []),
+    ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
+    ...ROOT_LINKS.filter(isLink).flatMap((path) => ["--symlink", readlinkSync(path), path]),
+    // Later mounts cover earlier ones.
+    ...readable.flatMap((path) => ["--ro-bind", path, path]),
+    ...hidden.flatMap(cover),
+    ...writable.flatMap((path) => ["--bind", path, path]),
+    ...readOnly.flatMap((path) => ["--ro-bind", path, path]),
+    ...masked.flatMap(cover),
+    ...["--remount-ro", "/", "--chdir", cwd, "--", ...argv],
+  ];
+};

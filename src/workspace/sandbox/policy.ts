@@ -1,0 +1,17 @@
+/** What one command may reach. Every path is a real path. Whatever is not listed is out of reach. */
+export interface Policy {
+  cwd: string;
+  /** The system's and the toolchains' folders. */
+  readable: string[];
+  /** Folders and files inside those that hold secrets. */
+  hidden: string[];
+  writable: string[];
+  /** The run's git data. These can be read, even inside a hidden or a writable folder, and never written. */
+  readOnly: string[];
+  /** Files in the checkout that cannot be opened. */
+  masked: string[];
+  network: boolean;
+}
+
+/** Gives the command line that runs `argv` under a policy. */
+export type Confine = (argv: readonly string[], policy: Policy) => string[];

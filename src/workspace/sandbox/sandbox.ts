@@ -1,0 +1,94 @@
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import type { Settings } from "../../config/settings.js";
+import { packageRoot } from "../../package.js";
+import { isInside } from "../location.js";
+import { bubblewrap } from "./bubblewrap.js";
+import type { Confine, Policy } from "./policy.js";
+import { seatbelt } from "./seatbelt.js";
+import { findToolchains, outermost, realPaths, type Toolchains, userHome } from "./toolchains.js";
+
+export interface Confinement extends Omit<Policy, "readable" | "hidden"> {
+  alsoReadable: string[];
+  alsoHidden: string[];
+}
+
+export interface Sandbox {
+  /** Set if commands would run unconfined though nobody chose that. It says what to install. */
+  missing?: string;
+  /** Absent if commands run unconfined. */
+  confine?(argv: readonly string[], confinement: Confinement): string[];
+  /** What toolchains need to be told when HOME is not the user's. */
+  variables: Record<string, string>;
+}
+
+/** Secrets that sit inside folders which commands need. A service that runs as root could read them. */
+const SYSTEM_SECRETS = [
+  "/etc/shadow",
+  "/etc/shadow-",
+  "/etc/gshadow",
+  "/etc/gshadow-",
+  "/etc/ssh",
+  "/etc/ssl/private",
+  "/etc/sudoers.d",
+  "/etc/apt/auth.conf.d",
+  "/Library/Keychains",
+];
+
+const ADVICE = "Or set SIXPHASE_SANDBOX=none to run commands unconfined.";
+
+/** Finds this machine's sandbox, and proves that it works by running something in it. */
+export function findSandbox(settings: Settings): Sandbox {
+  if (settings.sandbox === "none") return { variables: {} };
+  const toolchains = findToolchains(settings.env);
+  const confine = confinerFor(process.platform === "darwin" ? seatbelt : bubblewrap, toolchains, settings);
+
+  const nothing = {
+    writable: [],
+    readOnly: [],
+    masked: [],
+    alsoReadable: [],
+    alsoHidden: [],
+    network: false,
+  };
+  const [program = "", ...args] = confine(["/bin/sh", "-c", ":"], { ...nothing, cwd: "/" });
+  const trial = spawnSync(program, args, {
+    env: { PATH: settings.env.PATH },
+    encoding: "utf8",
+    timeout: 20_000,
+  });
+  if (trial.status === 0) return { confine, variables: toolchains.variables };
+
+  const problem = trial.error
+    ? 'Install bubblewrap, such as with "apt install bubblewrap".'
+    : `${program} does not work here (${trial.stderr.trim()}). On Linux, bubblewrap needs user namespaces to be allowed.`;
+  return {
+    missing: `There is no sandbox, so each command needs approval. ${problem} ${ADVICE}`,
+    variables: {},
+  };
+}
+
+function confinerFor(
+  confine: Confine,
+  toolchains: Toolchains,
+  settings: Settings,
+): NonNullable<Sandbox["confine"]> {
+  const home = userHome(settings.env);
+  const secrets = [
+    ...SYSTEM_SECRETS,
+    settings.home,
+    settings.configFolder ?? [],
+    join(packageRoot, "local.settings.json"),
+  ].flat();
+
+  return (argv, { alsoReadable, alsoHidden, ...rest }) => {
+    const granted = realPaths(alsoReadable.map((path) => path.replace(/^~(?=\/|$)/, home)));
+    const readable = outermost([...toolchains.folders, ...granted]);
+    // Only what a readable folder would expose needs hiding. A home folder under /usr or /opt is such a thing.
+    const isExposed = (path: string): boolean => readable.some((folder) => isInside(folder, path));
+    const hidden = outermost(
+      realPaths([...secrets, ...alsoHidden, ...(granted.includes(home) ? [] : [home])]).filter(isExposed),
+    );
+    return confine(argv, { ...rest, readable, hidden });
+  };
+}

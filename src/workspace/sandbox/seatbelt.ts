@@ -1,0 +1,53 @@
+import type { Confine } from "./policy.js";
+
+/** What ordinary programs ask of the system. The keychain and Launch Services are left out on purpose. */
+const BASE = `(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read ipc-posix-shm ipc-posix-sem pseudo-tty)
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.system.opendirectoryd.membership")
+  (global-name "com.apple.system.notification_center")
+  (global-name "com.apple.system.logger")
+  (global-name "com.apple.bsd.dirhelper"))
+(allow file-read-metadata)
+(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
+(allow file-read* file-write-data file-ioctl
+  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))`;
+
+// macOS has no private loopback, so a command that may listen on it can also reach what else does.
+const LOOPBACK = `(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))`;
+
+const NETWORK = `(allow system-socket)
+(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup
+  (global-name "com.apple.trustd.agent")
+  (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration"))`;
+
+/** macOS. The last rule that matches decides. Paths go in as parameters, so none can be read as a rule. */
+export const seatbelt: Confine = (argv, { readable, hidden, writable, readOnly, masked, network }) => {
+  const parameters: string[] = [];
+  const rule = (effect: string, paths: readonly string[]): string[] =>
+    paths.map((path) => `(${effect} (subpath (param "P${parameters.push(path) - 1}")))`);
+  const profile = [
+    BASE,
+    network ? NETWORK : LOOPBACK,
+    ...rule("allow file-read*", readable),
+    ...rule("deny file-read-data", hidden),
+    ...rule("allow file-read* file-read-data file-write*", writable),
+    ...rule("allow file-read* file-read-data", readOnly),
+    ...rule("deny file-write*", [...readOnly, ...masked]),
+    ...rule("deny file-read-data", masked),
+  ].join("\n");
+  return [
+    "/usr/bin/sandbox-exec",
+    ...parameters.flatMap((path, index) => ["-D", `P${index}=${path}`]),
+    "-p",
+    profile,
+    ...argv,
+  ];
+};
