@@ -52,7 +52,7 @@ describe("the operator's config", () => {
   test.each([
     ["defaults:\n  thinking_level: medium", /:2: defaults.thinking_level: "medium" is not allowed/],
     [
-      "workflows:\n  mine:\n    approvals:\n      deny:\n        - ok\n        - 'bad rule'",
+      "workflows:\n  mine:\n    approvals:\n      deny:\n        - rollback\n        - 'bad rule'",
       /:6: workflows.mine.approvals.deny.1: /,
     ],
     ["defaults:\n  kind: coding\n  kind: coding", /:3: not valid YAML: Map keys must be unique/],
