@@ -15,7 +15,7 @@ export interface Host {
 
 /** Loads the app into this process. It works on no run until one is started or adopted. */
 export function createHost(settings: Settings, register: (services: Services) => void, log: Log): Host {
-  const storage = new DiskStorage(settings.home);
+  const storage = new DiskStorage(settings.home, log);
   const services = assemble(settings, storage);
   const functions = new Functions(() => register(services), log);
   const engine = new Engine(storage, functions, log);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Settings } from "../config/settings.js";
 import { ifExists } from "../errors.js";
-import { isRunId } from "../runs/id.js";
+import { createdAt, isRunId } from "../runs/id.js";
 import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
 import { withLock } from "../system/file-lock.js";
@@ -16,6 +16,8 @@ import { History } from "./history.js";
 import { findSandbox, type Sandbox } from "./sandbox/sandbox.js";
 
 const SWEEP_EVERY_MS = 600_000;
+/** A run that this store does not know may belong to another host that uses the same folder. */
+const UNKNOWN_KEPT_MS = 7 * 86_400_000;
 
 export interface Opened {
   checkout: Checkout;
@@ -89,7 +91,7 @@ export class Workspaces {
     const names = (await ifExists(readdir(join(this.settings.home, "workspaces")))) ?? [];
     for (const id of names.filter(isRunId)) {
       const isIdle = await this.store.record(id).then(
-        (record) => !record || record.stop_reason !== null,
+        (record) => (record ? record.stop_reason !== null : createdAt(id) < Date.now() - UNKNOWN_KEPT_MS),
         () => false,
       );
       if (isIdle) await this.remove(id);

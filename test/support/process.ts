@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll } from "vitest";
 import { API_KEY } from "../stand-in/server.js";
 import { folderWith } from "./files.js";
+import { hasSandbox } from "./sandbox.js";
 
 export const PROJECT = join(import.meta.dirname, "../..");
 export const CLI = join(PROJECT, "dist/src/cli/main.js");
@@ -21,6 +22,7 @@ export function environment(model, more = {}) {
     SIXPHASE_HOME: folderWith(),
     ANTHROPIC_API_KEY: API_KEY,
     ANTHROPIC_BASE_URL: model.url,
+    ...(!hasSandbox && { SIXPHASE_SANDBOX: "none" }),
     ...more,
   };
 }
