@@ -86,6 +86,6 @@ function normalise(word: string): string {
   const spaced = word.normalize("NFKC").replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2");
   return spaced
     .toLowerCase()
-    .replace(/[\s_\uFE0F-]+/g, " ")
+    .replace(/(?:[\s_-]|\uFE0F)+/g, " ")
     .trim();
 }
