@@ -1,6 +1,5 @@
 import type { Node } from "jsonc-parser";
 import { errorAt, type ListFile, named, type Property, propertiesOf } from "./list-file.js";
-import { standingOf } from "./list-words.js";
 
 /** Where one feature is written in the file. */
 export interface Entry {
@@ -49,7 +48,10 @@ const GROUP_KEYS = [
   "sections",
 ];
 /** What a wrapper says about the list, which may mention a status without being a feature. */
-const ABOUT_THE_LIST = /^([$]|meta(data)?$|project$|summary$|stat(istic)?s$|rules$)|legend|schema|template/;
+const ABOUT_THE_LIST =
+  /^([$].*|meta(data)?|project|summary|stat(istic)?s|rules|.*legend|(feature)?(schema|template))$/;
+/** Parts of one feature, which some lists tick off one by one. */
+const PART_OF_A_FEATURE = /steps|accept|criteri|evidence|verification/;
 
 /** Finds the features in file order, however they are wrapped and grouped. */
 export function findEntries(file: ListFile): Entry[] {
@@ -67,7 +69,7 @@ export function findEntries(file: ListFile): Entry[] {
 
 function inWrapper(file: ListFile, wrapper: Node, group: string | undefined): Entry[] {
   const properties = propertiesOf(wrapper);
-  const lists = named(properties, LIST_KEYS).filter(isList);
+  const lists = named(properties, LIST_KEYS).filter((list) => isList(list) && !isFeature(list.value));
   const list = lists.find(({ value }) => value.children?.length);
   const groups = named(properties, GROUP_KEYS).filter(({ value }) => holdsObjects(value));
 
@@ -78,11 +80,14 @@ function inWrapper(file: ListFile, wrapper: Node, group: string | undefined): En
       .filter((property) => property === list || (property.name !== list.name && further(property)))
       .flatMap(({ value }) => inList(file, value, group));
   }
-  const members = groups.length > 0 ? groups : properties.filter(({ name }) => !ABOUT_THE_LIST.test(name));
-  return members.flatMap((member) => {
-    if (groups.includes(member)) return inList(file, member.value, group, LIST_KEYS);
-    return holdsStatus(member.value) ? inMember(file, member, group, LIST_KEYS) : [];
-  });
+  if (groups.length > 0) return groups.flatMap(({ value }) => inList(file, value, group, LIST_KEYS));
+
+  const hasFlag = (node: Node): boolean => statusIn(propertiesOf(node))?.name === "passes";
+  const members = properties.filter(({ name, value }) => !ABOUT_THE_LIST.test(name) || hasFlag(value));
+  const isMap = members.some(({ value }) => isFeature(value));
+  return members
+    .filter(({ value }) => holdsStatus(value) || (isMap && isDescribed(value)))
+    .flatMap((member) => inMember(file, member, group, LIST_KEYS));
 }
 
 /** An array or a map. A member that has a list under one of `nestedKeys` is a group, even with a status of its own. */
@@ -113,8 +118,11 @@ function inMember(
   const status = statusIn(properties);
   const hasList = (keys: string[]): boolean =>
     named(properties, keys).some(({ value }) => holdsObjects(value));
-  const isEmptyGroup = named(properties, FEATURE_KEYS).some(({ value }) => value.children?.length === 0);
-  const isGroup = isEmptyGroup || hasList(nestedKeys) || (!status && holdsStatus(node));
+  const isEmptyGroup =
+    status?.name !== "passes" &&
+    named(properties, FEATURE_KEYS).some(({ value }) => value.children?.length === 0);
+  const holdsFeatures = !status && (holdsStatus(node) || (hasList(LIST_KEYS) && !isDescribed(node)));
+  const isGroup = isEmptyGroup || hasList(nestedKeys) || holdsFeatures;
   if (!isGroup) return [{ node, properties, status, key, group }];
 
   const label = named(properties, ["category", "name", "title", "module", "phase", "id"]).find(
@@ -139,13 +147,20 @@ function holdsObjects(node: Node): boolean {
   return valuesOf(node).some(({ type }) => type === "object" || type === "array");
 }
 
-/** Whether anything in here is recognisably a feature. A count such as `"passing": 12` is not. */
+function isDescribed(node: Node): boolean {
+  return named(propertiesOf(node), DESCRIPTION_KEYS).some(({ value }) => value.type === "string");
+}
+
+/** A count such as `"passing": 12` makes no feature. An unknown word does, so that it is reported and not skipped. */
+function isFeature(node: Node): boolean {
+  const status = statusIn(propertiesOf(node))?.value;
+  if (!status || status.children) return false;
+  return status.type === "boolean" || status.type === "string" || isDescribed(node);
+}
+
 function holdsStatus(node: Node): boolean {
-  const pending = [node];
-  for (const next of pending) {
-    const status = statusIn(propertiesOf(next))?.value;
-    if (status?.type === "boolean" || (status?.type === "string" && standingOf(status.value))) return true;
-    for (const value of valuesOf(next)) if (value.children) pending.push(value);
-  }
-  return false;
+  if (node.type === "array") return valuesOf(node).some(holdsStatus);
+  const inside = ({ name, value }: Property): boolean =>
+    !(PART_OF_A_FEATURE.test(name) && isDescribed(node)) && holdsStatus(value);
+  return isFeature(node) || propertiesOf(node).some(inside);
 }

@@ -1,8 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { type Node, type ParseError, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import { UserError } from "../errors.js";
 
 export const FEATURE_LIST = "feature_list.json";
+
+const MAX_DEPTH = 100;
 
 /** The file as text and as a syntax tree whose offsets point into that text. */
 export interface ListFile {
@@ -72,13 +74,9 @@ function decode(bytes: Buffer): { text: string; encode(text: string): Buffer } {
 
 function parse(text: string): Node {
   const errors: ParseError[] = [];
-  let root: Node | undefined;
-  try {
-    root = parseTree(text.replace(/^\uFEFF/, " "), errors, { allowTrailingComma: true });
-  } catch (error) {
-    if (error instanceof RangeError) throw errorAt(text, 0, "the JSON is nested too deeply to read.");
-    throw error;
-  }
+  const json = text.replace(/^\uFEFF/, " ");
+  requireShallow(json);
+  const root = parseTree(json, errors, { allowTrailingComma: true });
   const [error] = errors;
   if (root && !error) return root;
   if (!error || !text.trim())
@@ -90,4 +88,21 @@ function parse(text: string): Node {
   const found = text.slice(error.offset, error.offset + 30).split(/[\r\n]/)[0];
   const place = found ? JSON.stringify(found) : "the end of the file";
   throw errorAt(text, error.offset, `not valid JSON: ${problem} at ${place}.`);
+}
+
+/** The parser and the search for features both recurse, so depth is bounded before either starts. */
+function requireShallow(json: string): void {
+  let depth = 0;
+  const enter = (offset: number): void => {
+    if (++depth > MAX_DEPTH)
+      throw errorAt(json, offset, `the JSON is nested more than ${MAX_DEPTH} deep. Flatten it.`);
+  };
+  const leave = (): void => {
+    depth--;
+  };
+  visit(
+    json,
+    { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave },
+    { allowTrailingComma: true },
+  );
 }

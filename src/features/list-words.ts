@@ -7,7 +7,7 @@ const VOCABULARIES = [
       "done, complete, completed, finished, verified, validated, tested, shipped, released, merged, resolved",
     open: `pending, todo, to do, not started, unstarted, in progress, wip, doing, active, started, ongoing, planned,
       planning, backlog, new, ready, queued, next, proposed, draft, spec ready, partial, partially done, review,
-      in review, needs review, ready for review, testing, in testing, needs verification, pending verification,
+      in review, needs review, ready for review, ready for qa, testing, in testing, needs verification, pending verification,
       unverified, untested, not tested, not done, not run, missing, broken, in development`,
   },
   { passing: "passing, passes", open: "failing, fails, not passing" },
@@ -37,7 +37,7 @@ const VOCABULARIES = [
 ].map(({ passing, open }) => ({ passing: words(passing), open: words(open) }));
 
 const SET_ASIDE =
-  words(`blocked, deprecated, cancelled, canceled, obsolete, deferred, postponed, paused, on hold,
+  words(`blocked, deprecated, cancelled, canceled, obsolete, deferred, parked, postponed, paused, on hold,
   skipped, skip, dropped, removed, retired, abandoned, archived, rejected, superseded, duplicate, wontfix, won't fix,
   wont do, won't do, out of scope, not planned, not applicable, n/a, 阻塞, 已阻塞, 取消, 已取消, 废弃, 已废弃, 暂缓, 保留, 中止, 보류, 취소,
   bloqueado, bloqueada, cancelado, cancelada, descartado, descartada, bloqué, annulé, blockiert, отменено`);
@@ -86,6 +86,7 @@ function normalise(word: string): string {
   const spaced = word.normalize("NFKC").replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2");
   return spaced
     .toLowerCase()
+    .replace(/[.。]\s*$/, "")
     .replace(/(?:[\s_-]|\uFE0F)+/g, " ")
     .trim();
 }

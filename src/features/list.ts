@@ -1,8 +1,17 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Node } from "jsonc-parser";
 import { UserError } from "../errors.js";
 import { findCycle } from "./list-dependencies.js";
 import { DESCRIPTION_KEYS, type Entry, findEntries, STATUS_WORD_KEYS } from "./list-entries.js";
-import { errorAt, FEATURE_LIST, type ListFile, lineAt, named, parseListFile } from "./list-file.js";
+import {
+  errorAt,
+  FEATURE_LIST,
+  type ListFile,
+  lineAt,
+  named,
+  parseListFile,
+  propertiesOf,
+} from "./list-file.js";
 import { withPass } from "./list-mark.js";
 import { rankOf, standingOf } from "./list-words.js";
 
@@ -92,9 +101,11 @@ function featureOf(file: ListFile, entry: Entry, position: number): Feature {
   const furtherText = entry.properties
     .filter(({ name }) => DETAIL_KEY.test(name))
     .flatMap(({ value }) => linesOf(file, value));
-  const description = names[0] ?? furtherText[0] ?? id;
+  // An id such as "export-as-csv" says what to build, and one such as "F001" does not.
+  const description =
+    names[0] ?? furtherText[0] ?? (/\d/.test(id ?? "") && entry.properties.length > 0 ? undefined : id);
   if (description === undefined) {
-    const message = `feature "${position}": nothing says what it is. Give it a "description".`;
+    const message = `feature ${quote(id ?? String(position))}: nothing says what it is. Give it a "description".`;
     throw errorAt(file.text, entry.node.offset, message);
   }
 
@@ -105,7 +116,7 @@ function featureOf(file: ListFile, entry: Entry, position: number): Feature {
     passes: false,
     details: [...names.slice(1), ...furtherText].filter((text) => text !== description),
     priority: rankOf(texts(PRIORITY_KEYS)[0] ?? "") ?? NO_PRIORITY,
-    depends_on: named(entry.properties, DEPENDENCY_KEYS).flatMap(({ value }) => linesOf(file, value)),
+    depends_on: named(entry.properties, DEPENDENCY_KEYS).flatMap(({ value }) => referencesIn(file, value)),
   };
   return { ...feature, ...standing(file, { feature, entry }) };
 }
@@ -160,6 +171,11 @@ function resolveDependencies(file: ListFile, list: readonly Listed[], byId: Map<
   }
 }
 
+function referencesIn(file: ListFile, node: Node): string[] {
+  if (node.type === "array") return (node.children ?? []).flatMap((item) => referencesIn(file, item));
+  return linesOf(file, named(propertiesOf(node), ID_KEYS)[0]?.value ?? node);
+}
+
 /** One line for each item of an array. Structured items stay JSON, which a model reads well. */
 function linesOf(file: ListFile, node: Node): string[] {
   return (node.type === "array" ? (node.children ?? []) : [node]).flatMap((item) =>
@@ -169,8 +185,13 @@ function linesOf(file: ListFile, node: Node): string[] {
 
 /** A number is taken as written, so that ids such as 1.1 and 1.10 stay apart. */
 function scalarText(file: ListFile, node: Node): string {
-  if (node.type === "number") return sourceOf(file, node);
-  return node.type === "string" ? node.value.trim() : "";
+  if (node.type === "number") return sourceOf(file, node).replace(/\.0+$/, "");
+  if (node.type !== "string") return "";
+  // This text ends up in terminals, commit messages and the environment of commands.
+  return stripVTControlCharacters(node.value)
+    .replace(/[^\P{Cc}\n\t]/gu, "")
+    .toWellFormed()
+    .trim();
 }
 
 function sourceOf(file: ListFile, node: Node): string {
