@@ -29,7 +29,9 @@ export function describeProblem({ path, message }: Problem): string {
 }
 
 /** Names the likeliest intended choice, or else all of them. */
-export function suggest(given: string, choices: readonly string[]): string {
+export function suggest(typed: string, choices: readonly string[]): string {
+  const plain = typed.normalize("NFKC").toLowerCase();
+  const given = choices.includes(plain) ? plain : typed;
   const nearest = closest(given, choices);
   const isNear = nearest !== undefined && distance(given, nearest) <= Math.max(1, given.length / 3);
   const meant = isNear ? nearest : choices.find((choice) => given.length > 2 && choice.startsWith(given));

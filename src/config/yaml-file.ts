@@ -12,11 +12,17 @@ export interface YamlFile {
 
 export function parseYamlFile(name: string, bytes: Buffer): YamlFile {
   const lineCounter = new LineCounter();
-  const document = parseDocument(decode(bytes), { lineCounter, merge: true, prettyErrors: false });
+  const text = withPlainSpacing(decode(bytes));
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
 
   const [error] = document.errors;
-  if (error) throw new UserError(`${name}:${lineAt(error.pos[0])}: not valid YAML: ${error.message}`);
+  if (error) {
+    const cause = text.trimStart().startsWith("```")
+      ? "it is in a Markdown fence. Remove the ``` lines."
+      : error.message;
+    throw new UserError(`${name}:${lineAt(error.pos[0])}: not valid YAML: ${cause}`);
+  }
   try {
     return { name, value: document.toJS() ?? {}, locate: (path) => locate(document, path, lineAt) };
   } catch (cause) {
@@ -26,13 +32,19 @@ export function parseYamlFile(name: string, bytes: Buffer): YamlFile {
 
 /** Merges the files, later over earlier, and blames a problem on the file and line it came from. */
 export function parseLayers<T>(schema: z.ZodType<T>, files: readonly YamlFile[]): T {
-  const result = check(schema, files.map((file) => file.value).reduce(merge, {}));
+  const merged = files.map((file) => file.value).reduce(merge, {});
+  const result = check(schema, merged);
   if (result.ok) return result.value;
 
   const blamed = files
     .map((file) => ({ name: file.name, ...file.locate(result.problem.path) }))
     .reduce((best, next) => (next.depth >= best.depth ? next : best));
-  throw new UserError(`${blamed.name}:${blamed.line}: ${describeProblem(result.problem)}`);
+  const problem = describeProblem(result.problem);
+  const given = result.problem.path.reduce<unknown>((value, key) => Object(value)[key], merged);
+  const isQuotedNumber =
+    typeof given === "string" && /^-?\d+(\.\d+)?$/.test(given) && /\bnumber\b/.test(result.problem.message);
+  const advice = isQuotedNumber ? ` (write ${given} without quotes)` : "";
+  throw new UserError(`${blamed.name}:${blamed.line}: ${problem}${advice}`);
 }
 
 /** Maps merge key by key, anything else is replaced, and a key left empty changes nothing. */
@@ -50,6 +62,18 @@ function isRecord(value: unknown): value is Record<string, unknown> {
 function decode(bytes: Buffer): string {
   const mark = bytes.subarray(0, 2).toString("hex");
   return new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8").decode(bytes);
+}
+
+/**
+ * The parser takes a lone CR for text, so a file that starts with a comment would be read as empty.
+ * Web pages put no-break spaces in indentation and after keys. Those inside values are kept.
+ */
+function withPlainSpacing(text: string): string {
+  return text
+    .replace(/\r\n?/g, "\n")
+    .replace(/^[ \u00A0]*(-[ \u00A0]+)*([\w.:/-]+:[ \u00A0]+)?/gm, (start) =>
+      start.replaceAll("\u00A0", " "),
+    );
 }
 
 function locate(

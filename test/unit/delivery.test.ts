@@ -56,10 +56,19 @@ describe("remotes", () => {
   test.each([
     ["https://github.com: { token_env: GITHUB_TOKEN }", /token_env: must name the variable/],
     ["https://git.example: { token_env: SIXPHASE_TOKEN, publish: true }", /provider: is required to publish/],
+    ["https://github.com: { token_env: SIXPHASE_TOKEN, provider: GITHUB }", /Did you mean "github"/],
+    ["```yaml\nhttps://github.com: { token_env: SIXPHASE_TOKEN }\n```", /in a Markdown fence/],
     ["github.com/acme: { token_env: SIXPHASE_TOKEN }", /the prefix must be an http or https URL/],
     ["https://github.com: { token_env: SIXPHASE_TOKEN, publsh: true }", /Did you mean "publish"/],
   ])("%s is refused", (yaml, message) => {
     expect(() => parse(yaml)).toThrow(message);
+  });
+
+  test.each([
+    ["CR line endings", "# Ours\rhttps://github.com:\r  token_env: SIXPHASE_TOKEN\r"],
+    ["no-break spaces", "https://github.com:\n\u00A0\u00A0token_env:\u00A0SIXPHASE_TOKEN\n"],
+  ])("are read from a file with %s", (_, yaml) => {
+    expect(parse(yaml)).toEqual({ "https://github.com": { token_env: "SIXPHASE_TOKEN", publish: false } });
   });
 });
 
