@@ -7,3 +7,12 @@ max_queued_messages: 100 # for one run, not yet read by its agent
 
 # Announces runs that wait for a person and runs that finish. Signed with SIXPHASE_WEBHOOK_SECRET.
 # webhook_url: https://example.com/sixphase
+
+features:
+  parallel: 1 # independent features worked on at once
+  max_attempts: 3
+  max_cost_usd: 50 # for one batch
+  recheck_passing: true # the gate also runs e2e for each feature that already passes
+
+# Tokens and publishing for repositories given by URL, by URL prefix. See docs/delivery.md.
+remotes: {}

@@ -33,11 +33,13 @@ workflows:
   planner:
     kind: reasoning
     prompt: planner
+    produces: feature_list
     thinking_level: high
 
   spec-auditor:
     kind: reasoning
     prompt: spec-auditor
+    produces: citations
     thinking_level: high
     permissions: { fs_write: false }
 

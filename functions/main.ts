@@ -2,8 +2,9 @@
 
 import { readSettings } from "../src/config/settings.js";
 import { assemble } from "../src/services.js";
+import { queueSender, runContainer } from "../src/storage/azure-account.js";
 import { BlobStorage } from "../src/storage/blob.js";
-import { runContainer } from "../src/storage/blob-account.js";
 import { register } from "./register.js";
 
-register(assemble(readSettings(process.env), new BlobStorage(runContainer(process.env))));
+const { env } = process;
+register(assemble(readSettings(env), new BlobStorage(runContainer(env)), queueSender(env)));

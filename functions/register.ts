@@ -1,42 +1,79 @@
-import { app } from "@azure/functions";
+import { app, type InvocationContext } from "@azure/functions";
 import * as df from "durable-functions";
 import { ACTIVITIES } from "../src/activities/index.js";
-import type { ArgsOf, StepCall, StepName } from "../src/activities/protocol.js";
+import {
+  ADVANCE_BATCH,
+  type ArgsOf,
+  type BatchCall,
+  type StepCall,
+  type StepName,
+  WAKE_BATCH,
+} from "../src/activities/protocol.js";
 import { runStep } from "../src/activities/run-step.js";
 import { respond } from "../src/api/http.js";
 import { prune } from "../src/api/prune.js";
 import { ROUTES } from "../src/api/routes.js";
+import { advanceBatch } from "../src/features/advance.js";
+import { onRetryMessage } from "../src/features/retries.js";
+import { type Platform, wake } from "../src/launch/orchestration.js";
+import { BATCH_ORCHESTRATOR, featureBatch } from "../src/loop/batch.js";
 import { INBOX, inboxEntity } from "../src/loop/inbox.js";
-import { agentLoop, ORCHESTRATOR } from "../src/loop/orchestrator.js";
+import { agentLoop, featureGate, GATE_ORCHESTRATOR, ORCHESTRATOR } from "../src/loop/orchestrator.js";
 import type { Services } from "../src/services.js";
+import { RETRY_QUEUE } from "../src/storage/queue.js";
 
 /** Registers the app with whichever host has loaded it. */
 export function register(services: Services): void {
   app.setup({ enableHttpStream: true });
+  const withClient = { extraInputs: [df.input.durableClient()] };
+  const platform = (context: InvocationContext): Platform => ({
+    ...services,
+    durable: df.getClient(context),
+  });
 
   df.app.orchestration(ORCHESTRATOR, agentLoop);
   df.app.entity(INBOX, inboxEntity);
   for (const name of Object.keys(ACTIVITIES) as StepName[]) registerActivity(services, name);
 
+  df.app.orchestration(BATCH_ORCHESTRATOR, featureBatch);
+  df.app.orchestration(GATE_ORCHESTRATOR, featureGate);
+  df.app.activity(ADVANCE_BATCH, {
+    ...withClient,
+    handler: (call: BatchCall, context) => advanceBatch(platform(context), call),
+  });
+  df.app.activity(WAKE_BATCH, {
+    ...withClient,
+    // The SDK cannot replay an activity that returned nothing.
+    handler: ({ batchId }: BatchCall, context) => wake(platform(context), batchId).then(() => true),
+  });
+  app.storageQueue("featureRetry", {
+    ...withClient,
+    queueName: RETRY_QUEUE,
+    connection: "AzureWebJobsStorage",
+    handler: (body, context) => {
+      const { id, dequeueCount } = context.triggerMetadata ?? {};
+      const delivery = { id: String(id), count: Number(dequeueCount) };
+      return onRetryMessage(platform(context), body, delivery, (line) => context.error(line));
+    },
+  });
+
   app.timer("pruneDaily", {
+    ...withClient,
     schedule: "0 17 3 * * *",
-    extraInputs: [df.input.durableClient()],
     handler: async (_timer, context) => {
-      const removed = await prune({ ...services, durable: df.getClient(context) }, {});
+      const removed = await prune(platform(context), {});
       if (removed?.length) context.log(`Removed ${removed.length} runs that were past retention_days.`);
     },
   });
 
   for (const route of ROUTES) {
     app.http(route.name, {
+      ...withClient,
       methods: [route.method],
       route: route.path,
       authLevel: route.isPublic ? "anonymous" : "function",
-      extraInputs: [df.input.durableClient()],
       handler: (request, context) =>
-        respond(route, request, { ...services, durable: df.getClient(context) }, (error) =>
-          context.error(error),
-        ),
+        respond(route, request, platform(context), (error) => context.error(error)),
     });
   }
 }

@@ -1,8 +1,10 @@
 import type { Settings } from "./config/settings.js";
+import { BatchStore } from "./features/batch.js";
 import { createModelClient, type ModelClient } from "./model/client.js";
 import { Treasury } from "./money/treasury.js";
 import { RunStore } from "./runs/store.js";
 import { Secrets } from "./safety/secrets.js";
+import type { SendToQueue } from "./storage/queue.js";
 import type { Storage } from "./storage/storage.js";
 import { Workspaces } from "./workspace/workspaces.js";
 
@@ -13,10 +15,12 @@ export interface Services {
   model: ModelClient;
   treasury: Treasury;
   secrets: Secrets;
+  batches: BatchStore;
+  sendToQueue: SendToQueue;
 }
 
-/** The one place where the app's parts are put together. Each host brings its own storage. */
-export function assemble(settings: Settings, storage: Storage): Services {
+/** The one place where the app's parts are put together. Each host brings its own storage and queue. */
+export function assemble(settings: Settings, storage: Storage, sendToQueue: SendToQueue): Services {
   const store = new RunStore(storage);
   return {
     settings,
@@ -25,5 +29,7 @@ export function assemble(settings: Settings, storage: Storage): Services {
     model: createModelClient(settings),
     treasury: new Treasury(storage),
     secrets: new Secrets(settings.env),
+    batches: new BatchStore(storage),
+    sendToQueue,
   };
 }

@@ -24,7 +24,12 @@ export async function askModel(step: Step, build: () => ModelRequest): Promise<A
   await finishWaiting(step);
   const request = build();
   const funding = await step.services.treasury.fund(step.run, request);
-  if (funding.kind === "refused") return interrupted(stop("budget", funding.reason));
+  if (funding.kind === "refused") {
+    return interrupted({
+      kind: "stop",
+      ending: { stop_reason: "budget", error: funding.reason, shared_cap: funding.isShared },
+    });
+  }
   if (funding.kind === "busy") return wait(step, funding.reason);
 
   const response = await callAndAccount(step, request, funding);

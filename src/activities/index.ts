@@ -3,6 +3,7 @@ import { compact } from "./compact.js";
 import { critique } from "./critique.js";
 import { deliver } from "./deliver.js";
 import { finish } from "./finish.js";
+import { gate } from "./gate.js";
 import { prepare } from "./prepare.js";
 import type { StepName } from "./protocol.js";
 import { runTools } from "./run-tools.js";
@@ -19,5 +20,6 @@ export const ACTIVITIES: { [Name in StepName]: Activity<Name> } = {
   act,
   runTools,
   verify,
+  gate,
   finish,
 };

@@ -5,6 +5,7 @@ import type { Checkout } from "../workspace/checkout.js";
 import { describeExit } from "../workspace/command.js";
 import { WorkspaceError } from "../workspace/history.js";
 import { screenInput } from "./screen.js";
+import { applySeed } from "./seed.js";
 import { type Activity, done, type Step, stop } from "./step.js";
 
 /** Screens the task and makes the checkout before the loop starts, so that a run which cannot work costs nothing. */
@@ -15,6 +16,7 @@ export const prepare: Activity<"prepare"> = async (step) => {
   });
   const stopped = await screenInput(step, "The task", "task", spec.task);
   if (stopped) return stopped;
+  await applySeed(step);
 
   const checkout = await openCheckout(step);
   const objection = await runHooks(

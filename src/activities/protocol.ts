@@ -64,9 +64,19 @@ export interface Steps {
   act(args: null): "tools" | "answer" | "paused" | "cut_off" | "unusable" | Overflow;
   runTools(args: null): Observation;
   verify(args: null): "passed" | "failed" | "blocked";
+  gate(args: null): null;
   finish(args: { ending: Ending; messageIds: string[] }): null;
 }
 
 export type StepName = keyof Steps;
 export type ArgsOf<Name extends StepName> = Parameters<Steps[Name]>[0];
 export type ValueOf<Name extends StepName> = ReturnType<Steps[Name]>;
+
+export const ADVANCE_BATCH = "advanceBatch";
+export const WAKE_BATCH = "wakeBatch";
+
+export interface BatchCall {
+  batchId: string;
+  /** How many rounds in a row have thrown. */
+  faults: number;
+}

@@ -3,6 +3,7 @@ import { findBrokenRule } from "../safety/prompt.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
 import { runChecks } from "../workspace/checks.js";
 import { hookContext, openCheckout, refusalToRunUnconfined } from "./prepare.js";
+import { findBadCitations, findListProblem } from "./products.js";
 import type { StepOutcome } from "./protocol.js";
 import { block } from "./screen.js";
 import { type Activity, done, type Step, stop } from "./step.js";
@@ -14,7 +15,9 @@ export const verify: Activity<"verify"> = async (step) => {
   const { spec, transcript } = step.run;
   const broken = findBrokenRule(spec.guardrails.output.rules, transcript.lastWords);
   if (broken) return block(step, "The answer", broken);
-  return (await failedChecks(step)) ?? (await hookObjection(step)) ?? done("passed");
+  const failed =
+    spec.workflow.produces === "feature_list" ? await failedList(step) : await failedChecks(step);
+  return failed ?? (await wrongCitations(step)) ?? (await hookObjection(step)) ?? done("passed");
 };
 
 /** Sixphase's own run of the checks, on exactly the files that the branch will hold. */
@@ -39,11 +42,45 @@ async function failedChecks(step: Step): Promise<StepOutcome<"failed"> | undefin
     ? undefined
     : await cutToFit({ text: services.secrets.redact(report) }, limit, { run, store: services.store });
   for (const result of results) step.emit({ type: "check", by: "sixphase", ...result });
-  step.emit({ type: "verification", passed, tree, output });
+  return recordVerification(step, output);
+}
 
-  if (passed) return undefined;
-  if (earlier.length + 1 < FAILURES_ON_ONE_TREE) return done("failed");
+async function failedList(step: Step): Promise<StepOutcome<"failed"> | undefined> {
+  const problem = await findListProblem(step);
+  step.emit({
+    type: "check",
+    by: "sixphase",
+    command: "reading the feature list",
+    passed: !problem,
+    exit_code: null,
+  });
+  return recordVerification(step, problem);
+}
+
+function recordVerification(step: Step, failure: string | undefined): StepOutcome<"failed"> | undefined {
+  const { checkpoint, verifications } = step.run.progress;
+  step.emit({ type: "verification", passed: failure === undefined, tree: checkpoint.tree, output: failure });
+  if (failure === undefined) return undefined;
+  if (verifications.filter(({ tree }) => tree === checkpoint.tree).length + 1 < FAILURES_ON_ONE_TREE)
+    return done("failed");
   return stop("checks_failed", "The checks fail, and the agent keeps answering without a change.");
+}
+
+/** The report goes back once. After that it is worth more with a warning than not at all. */
+async function wrongCitations(step: Step): Promise<StepOutcome<"blocked"> | undefined> {
+  const { spec, events, progress } = step.run;
+  const bad = spec.workflow.produces === "citations" ? await findBadCitations(step) : [];
+  if (bad.length === 0) return undefined;
+  const cue = spec.prompts.cues.bad_citations;
+  if (
+    progress.iteration >= spec.workflow.max_iterations ||
+    events.some((event) => event.type === "note" && event.text.startsWith(cue))
+  ) {
+    step.emit({ type: "notice", text: `The answer cites places that do not exist: ${bad.join(", ")}` });
+    return undefined;
+  }
+  step.emit({ type: "note", text: `${cue}\n${bad.join("\n")}` });
+  return done("blocked");
 }
 
 async function hookObjection(step: Step): Promise<StepOutcome<"blocked"> | undefined> {

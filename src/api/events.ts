@@ -1,7 +1,8 @@
 import type { HttpRequest, HttpResponseInit } from "@azure/functions";
+import type { Platform } from "../launch/orchestration.js";
 import type { Delta, RunEvent } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
-import { type Api, parse } from "./http.js";
+import { parse } from "./http.js";
 import { runOf } from "./runs.js";
 import { eventsQuerySchema } from "./schemas.js";
 
@@ -9,8 +10,8 @@ import { eventsQuerySchema } from "./schemas.js";
 const STREAM_LIFETIME_MS = 200_000;
 const HEARTBEAT_MS = 15_000;
 
-export async function getEvents(request: HttpRequest, api: Api): Promise<HttpResponseInit> {
-  const run = await runOf(request, api);
+export async function getEvents(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
+  const run = await runOf(request, platform);
   const { after, limit } = parse(eventsQuerySchema, {
     after:
       request.headers.get("last-event-id") ??
@@ -27,7 +28,7 @@ export async function getEvents(request: HttpRequest, api: Api): Promise<HttpRes
   }
   return {
     headers: { "content-type": "text/event-stream", "cache-control": "no-store" },
-    body: stream(run, after, api.store.storage.pollMs),
+    body: stream(run, after, platform.store.storage.pollMs),
   };
 }
 

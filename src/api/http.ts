@@ -1,14 +1,11 @@
+import { isUtf8 } from "node:buffer";
 import { STATUS_CODES } from "node:http";
 import type { HttpMethod, HttpRequest, HttpResponseInit } from "@azure/functions";
-import type { DurableClient } from "durable-functions";
+
 import type { z } from "zod";
 import { check, describeProblem } from "../config/problems.js";
 import { messageOf, UserError } from "../errors.js";
-import type { Services } from "../services.js";
-
-export interface Api extends Services {
-  durable: DurableClient;
-}
+import type { Platform } from "../launch/orchestration.js";
 
 export interface Route {
   name: string;
@@ -16,10 +13,10 @@ export interface Route {
   /** Under `/api`, in the Functions host's template syntax. */
   path: string;
   isPublic?: true;
-  handle(request: HttpRequest, api: Api): Promise<HttpResponseInit>;
+  handle(request: HttpRequest, platform: Platform): Promise<HttpResponseInit>;
 }
 
-export const MAX_BODY_BYTES = 1024 * 1024;
+const MAX_BODY_BYTES = 1024 * 1024;
 
 /** An RFC 9457 problem document. */
 export function problem(
@@ -33,11 +30,11 @@ export function problem(
 export async function respond(
   route: Route,
   request: HttpRequest,
-  api: Api,
+  platform: Platform,
   log: (error: unknown) => void,
 ): Promise<HttpResponseInit> {
   try {
-    return await route.handle(request, api);
+    return await route.handle(request, platform);
   } catch (error) {
     if (error instanceof UserError) return problem(error.status, error.message);
     log(error);
@@ -46,22 +43,28 @@ export async function respond(
 }
 
 export async function readBody<T>(request: HttpRequest, schema: z.ZodType<T>): Promise<T> {
+  const text = await readText(request, MAX_BODY_BYTES);
+  let body: unknown;
+  try {
+    body = JSON.parse(text);
+  } catch (error) {
+    throw new UserError(`The request body is not valid JSON: ${messageOf(error)}`);
+  }
+  return parse(schema, body);
+}
+
+export async function readText(request: HttpRequest, maxBytes: number): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   // Cancelling the stream would close the connection before the refusal could be sent on it.
   for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
     size += chunk.length;
-    if (size > MAX_BODY_BYTES)
-      throw new UserError(`The request body is over the limit of ${MAX_BODY_BYTES} bytes.`, 413);
+    if (size > maxBytes) throw new UserError(`The request body is over the limit of ${maxBytes} bytes.`, 413);
     chunks.push(chunk);
   }
-  let body: unknown;
-  try {
-    body = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)));
-  } catch (error) {
-    throw new UserError(`The request body is not valid JSON: ${messageOf(error)}`);
-  }
-  return parse(schema, body);
+  const bytes = Buffer.concat(chunks);
+  if (!isUtf8(bytes)) throw new UserError("The request body is not UTF-8.");
+  return new TextDecoder().decode(bytes);
 }
 
 export function readQuery<T>(request: HttpRequest, schema: z.ZodType<T>): T {

@@ -2,18 +2,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { HttpRequest, HttpResponseInit } from "@azure/functions";
 import { loadConfig } from "../config/load.js";
 import { UserError } from "../errors.js";
+import { forgetPoisonBefore } from "../features/retries.js";
+import type { Platform } from "../launch/orchestration.js";
+import { orchestrationStatus } from "../launch/orchestration.js";
 import { inboxOf } from "../loop/inbox.js";
 import { createdAt, isRunId } from "../runs/id.js";
 import { NewerFormatError } from "../storage/format.js";
-import { type Api, readBody } from "./http.js";
-import { orchestrationStatus } from "./orchestration.js";
+import { readBody } from "./http.js";
 import { type PruneRequest, pruneSchema } from "./schemas.js";
 
 const DAY_MS = 86_400_000;
 const AT_ONCE = 50;
 
-export async function pruneRuns(request: HttpRequest, api: Api): Promise<HttpResponseInit> {
-  const removed = await prune(api, await readBody(request, pruneSchema));
+export async function pruneRuns(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
+  const removed = await prune(platform, await readBody(request, pruneSchema));
   if (!removed)
     throw new UserError("retention_days is false in service.yaml, so give an age with --older-than.");
   return { jsonBody: { removed } };
@@ -21,34 +23,54 @@ export async function pruneRuns(request: HttpRequest, api: Api): Promise<HttpRes
 
 /** Removes runs that finished long enough ago. Resolves to their ids, or to undefined if no age is set. */
 export async function prune(
-  api: Api,
+  platform: Platform,
   { older_than_days, dry_run }: PruneRequest,
 ): Promise<string[] | undefined> {
-  const days = older_than_days ?? (await loadConfig(api.settings.configFolder)).service.retention_days;
+  const days = older_than_days ?? (await loadConfig(platform.settings.configFolder)).service.retention_days;
   if (days === false) return undefined;
   const cutoff = Date.now() - days * DAY_MS;
 
   const removed: string[] = [];
-  const candidates = (await api.store.ids()).filter((id) => isRunId(id) && createdAt(id) < cutoff);
+  const candidates = (await platform.store.ids()).filter((id) => isRunId(id) && createdAt(id) < cutoff);
   while (candidates.length > 0) {
     const expire = async (id: string): Promise<void> => {
-      if (!(await hasExpired(api, id, cutoff))) return;
-      if (!dry_run) await remove(api, id);
+      if (!(await hasExpired(platform, id, cutoff))) return;
+      if (!dry_run) await remove(platform, id);
       removed.push(id);
     };
     await Promise.all(candidates.splice(0, AT_ONCE).map(expire));
   }
-  if (!dry_run) await Promise.all([api.workspaces.removeIdle(), api.treasury.forgetBefore(cutoff)]);
+  if (!dry_run) await removeLeftovers(platform, cutoff);
   return removed.sort();
 }
 
-async function hasExpired(api: Api, id: string, cutoff: number): Promise<boolean> {
+async function removeLeftovers(
+  { workspaces, treasury, batches, store, durable }: Platform,
+  cutoff: number,
+): Promise<void> {
+  await workspaces.removeIdle();
+  await treasury.forgetBefore(cutoff);
+  await forgetPoisonBefore(store.storage, cutoff);
+  for (const id of await batches.ids()) {
+    const ended = await batches.savedRecord(id).catch(() => undefined); // One in a newer format stays.
+    if (!ended?.finished_at || Date.parse(ended.finished_at) >= cutoff) continue;
+    if ((await batches.board(ended.repo)).liveBatch?.id === id) continue;
+    await durable.purgeInstanceHistory(id);
+    await batches.remove(id);
+  }
+}
+
+async function hasExpired(platform: Platform, id: string, cutoff: number): Promise<boolean> {
   try {
-    const record = await api.store.record(id);
+    const record = await platform.store.record(id);
     // With no record, this is what an interrupted prune left, or a run being created this instant.
     if (!record) return createdAt(id) < Date.now() - DAY_MS;
+    // A batch that is under way may still need an attempt's patch.
+    if (record.batch_id && (await platform.batches.board(record.repo)).liveBatch) return false;
     if (!record.finished_at || Date.parse(record.finished_at) >= cutoff) return false;
-    return !["Running", "Pending", "ContinuedAsNew"].includes((await orchestrationStatus(api, id)) ?? "");
+    return !["Running", "Pending", "ContinuedAsNew"].includes(
+      (await orchestrationStatus(platform, id)) ?? "",
+    );
   } catch (error) {
     if (error instanceof NewerFormatError) return false;
     throw error;
@@ -56,7 +78,7 @@ async function hasExpired(api: Api, id: string, cutoff: number): Promise<boolean
 }
 
 /** The run store goes last, since it is how an interrupted prune finds the run again. */
-async function remove({ durable, store, workspaces }: Api, id: string): Promise<void> {
+async function remove({ durable, store, workspaces }: Platform, id: string): Promise<void> {
   const inbox = inboxOf(id);
   await durable.signalEntity(inbox, "delete", { name: "delete" });
   // Purging before the signal has been handled would let it bring the entity's row back.

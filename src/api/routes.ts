@@ -1,5 +1,14 @@
 import { packageVersion } from "../package.js";
 import { getEvents } from "./events.js";
+import {
+  cancelBatch,
+  getBatch,
+  listPoison,
+  postRetry,
+  readFeatures,
+  resumeBatch,
+  startFeatures,
+} from "./features.js";
 import type { Route } from "./http.js";
 import { pruneRuns } from "./prune.js";
 import { getDiff, getRun, listRuns, startRun } from "./runs.js";
@@ -23,5 +32,12 @@ export const ROUTES: readonly Route[] = [
   },
   { name: "cancelRun", method: "POST", path: "runs/{id}/cancel", handle: cancelRun },
   { name: "resumeRun", method: "POST", path: "runs/{id}/resume", handle: resumeRun },
+  { name: "startFeatures", method: "POST", path: "features", handle: startFeatures },
+  { name: "readFeatures", method: "GET", path: "features", handle: readFeatures },
+  { name: "getBatch", method: "GET", path: "features/{id}", handle: getBatch },
+  { name: "cancelBatch", method: "POST", path: "features/{id}/cancel", handle: cancelBatch },
+  { name: "resumeBatch", method: "POST", path: "features/{id}/resume", handle: resumeBatch },
+  { name: "postRetry", method: "POST", path: "feature-retries", handle: postRetry },
+  { name: "listPoison", method: "GET", path: "feature-retries/poison", handle: listPoison },
   { name: "pruneRuns", method: "POST", path: "prune", handle: pruneRuns },
 ];

@@ -1,45 +1,46 @@
 import type { HttpRequest, HttpResponseInit } from "@azure/functions";
 import { UserError } from "../errors.js";
+import { admitRun } from "../launch/admission.js";
+import type { Platform } from "../launch/orchestration.js";
+import { ensureStarted, startOrchestration } from "../launch/orchestration.js";
+import { pinRun } from "../launch/pin.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
-import { admitRun } from "./admission.js";
-import { type Api, readBody, readQuery } from "./http.js";
-import { ensureStarted, startOrchestration } from "./orchestration.js";
-import { pinRun } from "./pin-run.js";
+import { readBody, readQuery } from "./http.js";
 import { listQuerySchema, startRunSchema } from "./schemas.js";
 
-export async function startRun(request: HttpRequest, api: Api): Promise<HttpResponseInit> {
-  const { store } = api;
+export async function startRun(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
+  const { store } = platform;
   const body = await readBody(request, startRunSchema);
   const key = request.headers.get("idempotency-key");
 
   let run: Run;
   if (key) {
-    run = (await store.claimed(key)) ?? (await admitRun(store, await pinRun(body, api), key));
-    await ensureStarted(api, run);
+    run = (await store.claimed(key)) ?? (await admitRun(store, await pinRun(body, platform), key));
+    await ensureStarted(platform, run);
   } else {
-    run = await admitRun(store, await pinRun(body, api));
-    await startOrchestration(api, run);
+    run = await admitRun(store, await pinRun(body, platform));
+    await startOrchestration(platform, run);
   }
   return { status: 202, headers: { location: `/api/runs/${run.id}` }, jsonBody: recordOf(run) };
 }
 
-export async function listRuns(request: HttpRequest, { store }: Api): Promise<HttpResponseInit> {
+export async function listRuns(request: HttpRequest, { store }: Platform): Promise<HttpResponseInit> {
   const { limit, cursor } = readQuery(request, listQuerySchema);
   return { jsonBody: await store.list({ limit, from: cursor }) };
 }
 
-export async function getRun(request: HttpRequest, api: Api): Promise<HttpResponseInit> {
-  return { jsonBody: recordOf(await runOf(request, api)) };
+export async function getRun(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
+  return { jsonBody: recordOf(await runOf(request, platform)) };
 }
 
-export async function getDiff(request: HttpRequest, api: Api): Promise<HttpResponseInit> {
-  const run = await runOf(request, api);
+export async function getDiff(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
+  const run = await runOf(request, platform);
   const headers = { "content-type": "text/x-diff; charset=utf-8", "x-content-type-options": "nosniff" };
-  return { headers, body: await patchOf(run, api) };
+  return { headers, body: await patchOf(run, platform) };
 }
 
-export function runOf(request: HttpRequest, { store }: Api): Promise<Run> {
+export function runOf(request: HttpRequest, { store }: Platform): Promise<Run> {
   return store.open(request.params.id ?? "");
 }
 
@@ -47,7 +48,7 @@ export function hasEnded(run: Run): UserError {
   return new UserError(`Run ${run.id} has ended. Start a new run from its branch with --ref.`, 409);
 }
 
-async function patchOf(run: Run, { store, workspaces }: Api): Promise<Buffer> {
+async function patchOf(run: Run, { store, workspaces }: Platform): Promise<Buffer> {
   const from = run.spec.source.tree;
   const to = run.progress.checkpoint.tree;
   if (from === to) return Buffer.alloc(0);

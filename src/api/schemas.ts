@@ -23,6 +23,15 @@ export const startRunSchema = z.strictObject({
 });
 export type StartRun = z.infer<typeof startRunSchema>;
 
+export const startFeaturesSchema = startRunSchema.pick({ repo: true, ref: true, max_cost_usd: true }).extend({
+  only: z
+    .array(z.union([z.string(), z.number()], "must be a feature's id.").transform(String))
+    .min(1)
+    .optional(),
+  retry: z.boolean().optional(),
+});
+export type StartFeatures = z.infer<typeof startFeaturesSchema>;
+
 export const messageSchema = z.strictObject({ text });
 
 export const listQuerySchema = z.object({

@@ -1,7 +1,9 @@
+import { resolve } from "node:path";
 import { Client } from "../client/client.js";
 import { readSettings, type Settings } from "../config/settings.js";
 import { UserError } from "../errors.js";
 import type { Host } from "../host/host.js";
+import { isRemote } from "../workspace/location.js";
 import { say } from "./terminal.js";
 
 export interface Connection {
@@ -35,4 +37,9 @@ export async function embed(settings: Settings): Promise<Required<Connection>> {
 export async function mentionIfPaused({ host }: Connection, id: string): Promise<void> {
   if ((await host?.engine.orphans())?.includes(id))
     say(`Nothing is running ${id}. Carry it on with: sixphase resume ${id}`);
+}
+
+/** A relative path means nothing to a service that runs somewhere else. */
+export function repoArgument(repo: string): string {
+  return isRemote(repo) || repo.startsWith("file:") ? repo : resolve(repo);
 }

@@ -6,19 +6,20 @@ import { putToUser } from "./questions.js";
 import { describeRecord } from "./record-view.js";
 import { print, printJson, say } from "./terminal.js";
 
-/** Shows a run until it ends. `farewell` is what to tell a user who presses Ctrl-C before that. */
-export async function follow({ client, host }: Connection, id: string, farewell: string): Promise<RunRecord> {
+export interface Attachment {
+  host: Connection["host"];
+  /** What to tell a user who presses Ctrl-C. */
+  farewell: string;
+  /** Erases any live display first. */
+  clear(): void;
+}
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** Shows a run until it ends. */
+export function follow({ client, host }: Connection, id: string, farewell: string): Promise<RunRecord> {
   const view = new ProgressView(process.stderr);
-  const leave = (signal: "SIGINT" | "SIGTERM" | "SIGHUP"): void => {
-    view.clearStatus();
-    say(farewell);
-    process.exit(128 + constants.signals[signal]);
-  };
-  const giveUp = (stalled: string): void => void (stalled === id && process.exit(1));
-  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-  for (const signal of signals) process.on(signal, leave);
-  host?.engine.on("stalled", giveUp);
-  try {
+  return whileAttached({ host, farewell, clear: () => view.clearStatus() }, async () => {
     let question = new AbortController();
     for await (const event of client.events(id)) {
       if (event.type === "approval" || event.type === "finished") question.abort();
@@ -30,19 +31,37 @@ export async function follow({ client, host }: Connection, id: string, farewell:
       if (pending) void putToUser(client, id, pending, question.signal);
     }
     await host?.engine.settled(id);
-    return await client.get(id);
+    return client.get(id);
+  });
+}
+
+/** Exits cleanly if the user interrupts `watch`, or if what it is watching can go no further. */
+export async function whileAttached<T>(
+  { host, farewell, clear }: Attachment,
+  watch: () => Promise<T>,
+): Promise<T> {
+  const leave = (signal: (typeof SIGNALS)[number]): void => {
+    clear();
+    say(farewell);
+    process.exit(128 + constants.signals[signal]);
+  };
+  const giveUp = (): never => process.exit(1);
+  for (const signal of SIGNALS) process.on(signal, leave);
+  host?.engine.on("stalled", giveUp);
+  try {
+    return await watch();
   } finally {
-    for (const signal of signals) process.off(signal, leave);
+    for (const signal of SIGNALS) process.off(signal, leave);
     host?.engine.off("stalled", giveUp);
   }
 }
 
 export function pausedFarewell(id: string): string {
-  return `Paused. Carry on with: sixphase resume ${id}\nOr end the run with: sixphase cancel ${id}`;
+  return `Paused. Carry on with: sixphase resume ${id}\nOr end it with: sixphase cancel ${id}`;
 }
 
 export function stillRunningFarewell(id: string): string {
-  return `The run goes on. Follow it with: sixphase watch ${id}\nOr end it with: sixphase cancel ${id}`;
+  return `It goes on. Follow it with: sixphase watch ${id}\nOr end it with: sixphase cancel ${id}`;
 }
 
 /** Prints a finished run, and gives the exit code for it. */

@@ -2,9 +2,11 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { thinkingLevelSchema } from "../config/workflows.js";
 import { packageVersion } from "../package.js";
 import { demo } from "./commands/demo.js";
+import { features } from "./commands/features.js";
 import { diff, list, show, watch } from "./commands/inspect.js";
 import { prune } from "./commands/prune.js";
-import { resume, run } from "./commands/run.js";
+import { resume } from "./commands/resume.js";
+import { run } from "./commands/run.js";
 import { serve } from "./commands/serve.js";
 import { answering, cancel, send } from "./commands/steer.js";
 
@@ -47,6 +49,19 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     )
     .option("--check <command>", "a check to run in place of the repository's; repeatable", collect)
     .option("--max-cost <usd>", "override the workflow's dollar cap", dollarAmount)
+    .option(...json);
+  command(
+    "features",
+    "work through feature_list.json, onto the branch sixphase/features",
+    "features --max-cost 20",
+    features,
+  )
+    .option("--repo <path|url>", "the git repository", ".")
+    .option("--ref <ref>", "where to start if there is no work to carry on from (default: HEAD)")
+    .option("--only <id>", "work on this feature and no other; repeatable", collect)
+    .option("--max-cost <usd>", "override the batch's dollar cap", dollarAmount)
+    .option("--retry", "give each feature that is out of attempts one more")
+    .option("--list", "only show the features; needs no model")
     .option(...json);
   command(
     "resume [id]",

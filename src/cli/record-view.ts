@@ -17,6 +17,7 @@ export function describeRecord(record: RunRecord): string {
     ]),
     ["Verified", record.stop_reason && describeVerification(record)],
     ["Branch", record.branch],
+    ["PR", record.pull_request],
     ["Changed", record.changed_files.join(", ")],
     ["Review", flags.tests_changed.length > 0 ? `tests changed: ${flags.tests_changed.join(", ")}` : null],
     [
@@ -36,6 +37,7 @@ export function describeRecord(record: RunRecord): string {
         ? `and up to ${dollars(record.unconfirmed_cost_usd)} for interrupted calls`
         : null,
     ],
+    ...record.notices.map((text): [string, string] => ["Notice", text]),
     ["Answer", record.answer],
     ["Summary", record.reasoning_summary],
   ];
@@ -59,7 +61,8 @@ export function describeList(records: readonly RunRecord[]): string {
 }
 
 function describeVerification({ verified, checks, changed_files }: RunRecord): string {
-  if (verified) return `yes, Sixphase ran: ${checks.join(", ")}`;
+  if (verified)
+    return checks.length > 0 ? `yes, Sixphase ran: ${checks.join(", ")}` : "yes, by Sixphase's own check";
   if (verified === false) return "NO, the checks have not passed on these files";
   return changed_files.length === 0
     ? "nothing to verify: no file was changed"

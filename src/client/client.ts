@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import type { AnswerRequest, PruneRequest, StartRun } from "../api/schemas.js";
+import type { AnswerRequest, PruneRequest, StartFeatures, StartRun } from "../api/schemas.js";
 import { messageOf } from "../errors.js";
+import type { BatchRecord, FeatureRecord } from "../features/record.js";
 import type { Delta, RunEvent } from "../runs/events.js";
+import { isBatchId } from "../runs/id.js";
 import type { RunRecord } from "../runs/record.js";
 import type { RunPage } from "../runs/store.js";
 
@@ -57,12 +59,27 @@ export class Client {
     return this.#json("POST", `${pathOf(id)}/approvals/${encodeURIComponent(approvalId)}`, answer);
   }
 
-  cancel(id: string): Promise<RunRecord> {
+  /** Takes the id of a run or of a feature batch, as does `resume`. */
+  cancel(id: string): Promise<{ id: string }> {
     return this.#json("POST", `${pathOf(id)}/cancel`);
   }
 
-  resume(id: string): Promise<RunRecord> {
+  resume(id: string): Promise<{ id: string }> {
     return this.#json("POST", `${pathOf(id)}/resume`);
+  }
+
+  startFeatures(request: StartFeatures): Promise<{ id: string }> {
+    return this.#json("POST", "features", request);
+  }
+
+  batch(id: string): Promise<BatchRecord> {
+    return this.#json("GET", `features/${encodeURIComponent(id)}`);
+  }
+
+  async listFeatures({ repo, ref, only = [] }: StartFeatures): Promise<FeatureRecord[]> {
+    const query = new URLSearchParams({ repo, ...(ref && { ref }) });
+    for (const id of only) query.append("only", id);
+    return (await this.#json<{ features: FeatureRecord[] }>("GET", `features?${query}`)).features;
   }
 
   prune(request: PruneRequest): Promise<{ removed: string[] }> {
@@ -130,5 +147,5 @@ export class Client {
 }
 
 function pathOf(id: string): string {
-  return `runs/${encodeURIComponent(id)}`;
+  return `${isBatchId(id) ? "features" : "runs"}/${encodeURIComponent(id)}`;
 }

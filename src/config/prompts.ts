@@ -20,6 +20,10 @@ const cuesSchema = z.strictObject({
   checks_failed: z.string(),
   compacted: z.string(),
   finish_blocked: z.string(),
+  feature: z.string(),
+  feature_retry: z.string(),
+  feature_review: z.string(),
+  bad_citations: z.string(),
 });
 export type Cue = keyof z.infer<typeof cuesSchema>;
 

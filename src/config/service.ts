@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { remotesSchema } from "./remotes.js";
 
 const amountOrNone = z.union(
   [z.number().positive(), z.literal(false)],
@@ -10,6 +11,13 @@ export const serviceFileSchema = z.strictObject({
   daily_cost_usd: amountOrNone,
   max_unfinished_runs: z.int().positive(),
   max_queued_messages: z.int().positive(),
+  features: z.strictObject({
+    parallel: z.int().positive().max(100),
+    max_attempts: z.int().positive(),
+    max_cost_usd: z.number().positive(),
+    recheck_passing: z.boolean(),
+  }),
+  remotes: remotesSchema,
   webhook_url: z.url({ protocol: /^https?$/, error: "must be an http or https URL." }).optional(),
 });
 

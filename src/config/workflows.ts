@@ -87,6 +87,8 @@ export type ModelRole = keyof z.infer<typeof models>;
 const workflow = z.strictObject({
   kind: z.enum(["coding", "reasoning", "retrieval"]),
   prompt: name,
+  /** What Sixphase checks in the result, besides or in place of the repository's checks. */
+  produces: z.enum(["feature_list", "citations"]).optional(),
   thinking_level: thinkingLevelSchema,
   thought_mode: z.enum(["dense", "sparse"]),
   max_iterations: z.int().positive().optional(),

@@ -7,6 +7,7 @@ export interface Binding {
   route?: string;
   methods?: string[];
   authLevel?: string;
+  queueName?: string;
 }
 
 export interface RegisteredFunction {
@@ -58,7 +59,7 @@ export class Functions {
     return [...this.#byName.values()].filter(({ trigger }) => trigger.type === type);
   }
 
-  async invoke(name: string, input: unknown): Promise<unknown> {
+  async invoke(name: string, input: unknown, triggerMetadata?: Record<string, unknown>): Promise<unknown> {
     const found = this.#byName.get(name.toLowerCase());
     if (!found) throw new Error(`No function named "${name}" is registered.`);
 
@@ -67,6 +68,7 @@ export class Functions {
       .map(([name, { type }]) => ({ name, type }));
     const context = new azure.InvocationContext({
       functionName: found.name,
+      triggerMetadata,
       options: { extraInputs: clients },
       logHandler: (_level, ...args) => this.log(format(...args)),
     });

@@ -23,8 +23,6 @@ export type InboxOperation =
   | { name: "delete" };
 
 export const INBOX = "inbox";
-/** An external event that carries nothing. It only tells a waiting orchestrator to look in its inbox. */
-export const WAKE = "wake";
 
 export const EMPTY_INBOX: Inbox = { messages: [], answers: {}, cancelled: false, closed: false };
 

@@ -1,4 +1,4 @@
-import type { DurableOrchestrationContext, Task } from "durable-functions";
+import type { DurableOrchestrationContext } from "durable-functions";
 import type {
   Answer,
   ArgsOf,
@@ -10,11 +10,10 @@ import type {
   StepReply,
   ValueOf,
 } from "../activities/protocol.js";
-import { type Inbox, type InboxOperation, inboxOf, WAKE } from "./inbox.js";
-import type { LoopState } from "./state.js";
-
-/** A deterministic piece of the orchestration. Call one with `yield*`. */
-export type Flow<Result = void> = Generator<Task, Result, unknown>;
+import { WAKE_BATCH } from "../activities/protocol.js";
+import { type Inbox, type InboxOperation, inboxOf } from "./inbox.js";
+import { type LoopState, requireKnownVersion } from "./state.js";
+import { type Flow, wokenBefore } from "./wait.js";
 
 /** Unwinds an iteration from wherever the run was cut short. */
 export class Halt extends Error {
@@ -29,12 +28,13 @@ const FINISH_RETRY_MS = 600_000;
 
 /** The loop's state, and its typed way to the durable primitives. */
 export class Loop {
+  readonly state: LoopState;
   readonly #uses = new Map<string, number>();
 
-  constructor(
-    private readonly durable: DurableOrchestrationContext,
-    readonly state: LoopState,
-  ) {}
+  constructor(private readonly durable: DurableOrchestrationContext) {
+    this.state = structuredClone(durable.getInput<LoopState>());
+    requireKnownVersion(this.state.version);
+  }
 
   enter(phase: Phase): void {
     const { iteration, costUsd, marks } = this.state;
@@ -79,6 +79,17 @@ export class Loop {
     }
   }
 
+  *finish(ending: Ending): Flow {
+    const { messages } = yield* this.inbox({ name: "close" });
+    yield* this.step("finish", { ending, messageIds: messages });
+    const { batchId } = this.state;
+    try {
+      if (batchId) yield this.durable.callActivity(WAKE_BATCH, { batchId });
+    } catch {
+      // The batch also looks by itself, now and then.
+    }
+  }
+
   *inbox(operation: InboxOperation): Flow<Inbox> {
     return (yield this.durable.callEntity(inboxOf(this.state.runId), operation.name, operation)) as Inbox;
   }
@@ -94,7 +105,7 @@ export class Loop {
   *sleep(ms: number): Flow {
     const until = this.now() + ms;
     yield* this.readInbox();
-    while (yield* this.#wokenBefore(until)) yield* this.readInbox();
+    while (yield* wokenBefore(this.durable, until)) yield* this.readInbox();
   }
 
   now(): number {
@@ -105,22 +116,12 @@ export class Loop {
     let { answers } = yield* this.readInbox();
     while (!answers[approvalId]) {
       // The inbox keeps whichever comes first, so an answer that got a 202 is never overruled by the deadline.
-      if (!(yield* this.#wokenBefore(deadline))) {
+      if (!(yield* wokenBefore(this.durable, deadline))) {
         yield* this.inbox({ name: "answer", answer: { approvalId, decision: "expire" } });
       }
       ({ answers } = yield* this.readInbox());
     }
     return answers[approvalId];
-  }
-
-  *#wokenBefore(time: number): Flow<boolean> {
-    const fireAt = structuredClone(this.durable.currentUtcDateTime);
-    fireAt.setTime(time);
-    const timer = this.durable.createTimer(fireAt);
-    yield this.durable.Task.any([timer, this.durable.waitForExternalEvent(WAKE)]);
-    if (timer.isCompleted) return false;
-    timer.cancel();
-    return true;
   }
 
   #nextKey(name: StepName): string {

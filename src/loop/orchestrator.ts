@@ -1,11 +1,12 @@
 import type { OrchestrationContext } from "durable-functions";
 import type { Ending } from "../activities/protocol.js";
 import { critiques, thinks } from "./levels.js";
-import { type Flow, Halt, Loop } from "./loop.js";
+import { Halt, Loop } from "./loop.js";
 import { act, critique, postprocess, precheck, runTools, think } from "./phases.js";
-import { LOOP_VERSION, type LoopState } from "./state.js";
+import type { Flow } from "./wait.js";
 
 export const ORCHESTRATOR = "agentLoop";
+export const GATE_ORCHESTRATOR = "featureGate";
 
 /** Every step replays the history so far, so the orchestration starts a fresh one this often. */
 const ITERATIONS_PER_HISTORY = 4;
@@ -21,29 +22,32 @@ function* iterate(loop: Loop): Flow<Ending | undefined> {
   return yield* postprocess(loop, result);
 }
 
-export function* agentLoop({ df: durable }: OrchestrationContext): Flow<Ending["stop_reason"] | undefined> {
-  const loop = new Loop(durable, structuredClone(durable.getInput<LoopState>()));
-  if (loop.state.version > LOOP_VERSION) {
-    throw new Error("This run was started by a newer Sixphase. Upgrade Sixphase to carry it on.");
-  }
-  const ending = yield* iterateAWhile(loop);
-  if (!ending) {
-    durable.continueAsNew(loop.state);
-    return undefined;
-  }
-  const { messages } = yield* loop.inbox({ name: "close" });
-  yield* loop.step("finish", { ending, messageIds: messages });
-  return ending.stop_reason;
+export function* agentLoop({ df: durable }: OrchestrationContext): Flow {
+  const loop = new Loop(durable);
+  const ending = yield* unlessHalted(iterateAWhile(loop));
+  if (ending) yield* loop.finish(ending);
+  else durable.continueAsNew(loop.state);
+}
+
+/** A run with no model: it merges a feature, and checks the result. */
+export function* featureGate({ df: durable }: OrchestrationContext): Flow {
+  const loop = new Loop(durable);
+  const ending = yield* unlessHalted(loop.step("gate", null));
+  yield* loop.finish(ending ?? { stop_reason: "answered" });
 }
 
 function* iterateAWhile(loop: Loop): Flow<Ending | undefined> {
+  if (loop.state.iteration === 0) yield* loop.step("prepare", null);
+  for (let count = 0; count < ITERATIONS_PER_HISTORY; count++) {
+    const ending = yield* iterate(loop);
+    if (ending) return ending;
+  }
+  return undefined;
+}
+
+function* unlessHalted<Result>(flow: Flow<Result>): Flow<Result | Ending> {
   try {
-    if (loop.state.iteration === 0) yield* loop.step("prepare", null);
-    for (let count = 0; count < ITERATIONS_PER_HISTORY; count++) {
-      const ending = yield* iterate(loop);
-      if (ending) return ending;
-    }
-    return undefined;
+    return yield* flow;
   } catch (error) {
     if (error instanceof Halt) return error.ending;
     throw error;

@@ -1,6 +1,7 @@
 import type { Ending, Observation, Overflow } from "../activities/protocol.js";
-import { type Flow, Halt, type Loop } from "./loop.js";
+import { Halt, type Loop } from "./loop.js";
 import { CALLS_REMEMBERED, endsInCycle } from "./stuck.js";
+import type { Flow } from "./wait.js";
 
 const COMPACT_ABOVE = 0.7;
 const MOST_PAUSES = 3;

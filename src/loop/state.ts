@@ -3,6 +3,11 @@ import type { Mark, ThinkingLevel } from "../activities/protocol.js";
 /** Raise this with any change to the order of the loop's steps, and keep the old order for older runs. */
 export const LOOP_VERSION = 1;
 
+export function requireKnownVersion(version: number): void {
+  if (version > LOOP_VERSION)
+    throw new Error("This was started by a newer Sixphase. Upgrade Sixphase to carry it on.");
+}
+
 export interface Policy {
   level: ThinkingLevel;
   mode: "dense" | "sparse";
@@ -14,6 +19,8 @@ export interface Policy {
 export interface LoopState {
   version: number;
   runId: string;
+  /** The feature batch to wake when the run ends. */
+  batchId?: string;
   policy: Policy;
   iteration: number;
   /** How many of the inbox's messages are in the transcript. */

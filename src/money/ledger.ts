@@ -44,6 +44,12 @@ export class Ledger {
     return this.#append(() => (this.#open.has(id) ? { id, usd } : undefined));
   }
 
+  /** Dollars for the calls that have settled. */
+  async spent(): Promise<number> {
+    await this.#append(() => undefined);
+    return Number(this.#settled.toFixed(8));
+  }
+
   #append(next: () => Line | undefined): Promise<void> {
     return this.#turns.take("log", async () => {
       for (;;) {

@@ -9,7 +9,7 @@ export type Funding =
   | { kind: "funded"; maxOutput: number; worstCase: number; settle(usd: number): Promise<void> }
   /** Calls in flight hold the money now, and are likely to give enough of it back. */
   | { kind: "busy"; reason: string }
-  | { kind: "refused"; reason: string };
+  | { kind: "refused"; reason: string; isShared?: true };
 
 /** A cap that runs share. */
 interface Pool {
@@ -55,6 +55,10 @@ export class Treasury {
     return { kind: "funded", maxOutput, worstCase: worstCase(model, inputAtMost, maxOutput), settle };
   }
 
+  spentFrom(key: string): Promise<number> {
+    return this.#ledger(key).spent();
+  }
+
   /** Removes the daily ledgers of days that ended before `time`, and before today. */
   async forgetBefore(time: number): Promise<void> {
     const firstKept = dayOf(Math.min(time, Date.now() - 86_400_000));
@@ -71,14 +75,26 @@ export class Treasury {
   }
 }
 
-function poolsOf({ spec }: Run): Pool[] {
-  const cap = spec.service.daily_cost_usd;
-  const daily = {
-    key: `spend/${dayOf(Date.now())}.jsonl`,
-    name: "daily cap",
-    setting: "daily_cost_usd in service.yaml",
-  };
-  return cap === false ? [] : [{ ...daily, cap }];
+export function ledgerOfBatch(id: string): string {
+  return `batches/${id}/spend.jsonl`;
+}
+
+function poolsOf({ spec: { batch, service } }: Run): Pool[] {
+  const pools: Pool[] = [];
+  if (batch) {
+    const setting = "--max-cost, or features.max_cost_usd in service.yaml";
+    pools.push({ key: ledgerOfBatch(batch.id), cap: batch.max_cost_usd, name: "batch cap", setting });
+  }
+  if (service.daily_cost_usd !== false) {
+    const setting = "daily_cost_usd in service.yaml";
+    pools.push({
+      key: `spend/${dayOf(Date.now())}.jsonl`,
+      cap: service.daily_cost_usd,
+      name: "daily cap",
+      setting,
+    });
+  }
+  return pools;
 }
 
 function findRefusal(
@@ -97,6 +113,7 @@ function findRefusal(
   const spent = `$${(committed - inFlight).toFixed(4)} of the $${pool.cap} ${pool.name} is spent`;
   return {
     kind: "refused",
+    isShared: true,
     reason: `${spent}, and the next call might not fit. The setting is ${pool.setting}.`,
   };
 }

@@ -83,15 +83,21 @@ export interface CheckResult {
 export interface Ending {
   stop_reason: StopReason;
   error?: string;
+  /** The cap that ran out is not the run's own, but the day's or the batch's. */
+  shared_cap?: true;
 }
 
 export interface Outcome {
   status: "completed" | "failed" | "cancelled";
   stop_reason: StopReason;
   error: string | null;
+  shared_cap?: true;
   reasoning_summary: string;
   verified: boolean | null;
   branch: string | null;
+  /** The commit that the branch was given. Absent if nothing was pushed. */
+  commit?: string;
+  pull_request?: string;
   changed_files: string[];
   flags: { tests_changed: string[]; check_definitions_changed: string[] };
   unread_messages: string[];
@@ -127,6 +133,8 @@ export type EventBody =
   /** Once when it is asked, and once when it is decided. */
   | ({ type: "approval" } & Approval)
   | ({ type: "tool_result" } & ToolResult)
+  /** The change from another run no longer applies. */
+  | { type: "conflict"; run_id: string }
   | ({ type: "checkpoint" } & Checkpoint)
   | ({ type: "check"; by: "agent" | "sixphase" } & CheckResult)
   | { type: "verification"; passed: boolean; tree: string; output?: string }

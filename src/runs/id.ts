@@ -19,3 +19,13 @@ export function isRunId(text: string): boolean {
 export function randomDigits(count: number): string {
   return Array.from({ length: count }, () => randomInt(36).toString(36)).join("");
 }
+
+const BATCH_PREFIX = "features-";
+
+export function newBatchId(): string {
+  return BATCH_PREFIX + newRunId();
+}
+
+export function isBatchId(text: string): boolean {
+  return text.startsWith(BATCH_PREFIX) && isRunId(text.slice(BATCH_PREFIX.length));
+}

@@ -47,16 +47,27 @@ export class Progress {
   /** How many of the user's messages are in the transcript, and those that no call has carried yet. */
   messages = 0;
   unseenMessages: string[] = [];
+  readonly notices: string[] = [];
   plan = "";
   answer: string | null = null;
   finished: EventOf<"finished"> | undefined;
 
-  constructor({ source, created_at }: RunSpec) {
+  constructor(private readonly spec: RunSpec) {
+    const { source, created_at } = spec;
     this.checkpoints = [{ commit: source.commit, tree: source.tree, iteration: 0, time: created_at }];
   }
 
   get checkpoint(): Checkpoint & { time: string } {
     return this.checkpointAt(this.iteration);
+  }
+
+  /** True only if Sixphase's own run of the checks passed on the very files that the run now has. */
+  get verified(): boolean | null {
+    const { tree } = this.checkpoint;
+    const { profile, source } = this.spec;
+    const verification = this.verifications.findLast((candidate) => candidate.tree === tree);
+    if (verification) return verification.passed;
+    return profile.checks.length === 0 || tree === source.tree ? null : false;
   }
 
   get unconfirmed(): Hold {
@@ -84,6 +95,9 @@ export class Progress {
   apply(event: RunEvent, content: readonly ContentBlockParam[] = []): void {
     this.iteration = Math.max(this.iteration, event.iteration);
     switch (event.type) {
+      case "notice":
+        this.notices.push(event.text);
+        break;
       case "phase":
         this.phase = event.phase;
         break;

@@ -2,6 +2,7 @@ import type { Tool } from "@anthropic-ai/sdk/resources/messages";
 import type { Guardrails } from "../config/guardrails.js";
 import type { Model } from "../config/models.js";
 import type { Prompts } from "../config/prompts.js";
+import type { Remote } from "../config/remotes.js";
 import type { Profile } from "../config/repository.js";
 import type { ServiceConfig } from "../config/service.js";
 import type { ModelRole, ThinkingLevel, Workflow } from "../config/workflows.js";
@@ -16,7 +17,7 @@ export interface RunSpec {
   workflow: Workflow;
   thinking_level: ThinkingLevel;
   /** The rule that chose the level. */
-  thinking_level_source: "workflow" | "request";
+  thinking_level_source: "workflow" | "request" | "category" | "retry";
   models: Record<ModelRole, Model>;
   /** The small model that screens the task and messages, if the operator chose one. */
   classifier?: Model;
@@ -32,6 +33,15 @@ export interface RunSpec {
   notices: string[];
   /** Where the idempotency key that the run was started with is stored. */
   claim?: string;
+
+  /** The feature batch that the run belongs to, and whose cap it shares. */
+  batch?: { id: string; max_cost_usd: number };
+  /** Files that the agent can read but not change. */
+  frozen_files?: string[];
+  /** The run whose change this one starts with, in order to judge it. */
+  seed?: { run_id: string };
+  /** Present if this run is a feature's gate. `earlier` are the features that must still pass. */
+  gate?: { feature_id: string; earlier: { id: string; was_gated: boolean }[] };
 }
 
 export interface Source {
@@ -41,4 +51,7 @@ export interface Source {
   ref: string;
   commit: string;
   tree: string;
+  /** For a URL: the branch that the ref names, if it names one, and how the operator says to reach it. */
+  branch?: string;
+  remote?: Remote;
 }

@@ -53,6 +53,14 @@ function requireUnprotected(paths: readonly string[], { run }: ToolContext): voi
 
 async function requireWritable(paths: readonly string[], context: ToolContext): Promise<void> {
   requireUnprotected(paths, context);
+  const frozen = paths.find((path) =>
+    context.run.spec.frozen_files?.includes(path.toLowerCase().split("/")[0] ?? ""),
+  );
+  if (frozen)
+    throw new Denial(
+      "validation",
+      `${frozen} says which features pass, or how that is checked. No agent may change it.`,
+    );
   for (const submodule of await context.checkout.submodules()) {
     if (paths.some((path) => `${path}/`.startsWith(`${submodule}/`))) {
       throw new Denial("validation", `${submodule} is a submodule, which this run cannot change.`);

@@ -1,6 +1,8 @@
 import { mkdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { ifExists } from "../errors.js";
+import type { Environment } from "../config/settings.js";
+import { gitCredentials } from "../delivery/credentials.js";
+import { ifExists, messageOf } from "../errors.js";
 import type { Checkpoint } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
@@ -29,6 +31,7 @@ export class History {
     private readonly folder: string,
     private readonly run: Run,
     private readonly store: RunStore,
+    private readonly env: Environment,
   ) {
     this.gitFolder = join(folder, "git");
     this.git = new Git(folder, { ...WITHOUT_USER_CONFIG, ...this.tag, GIT_DIR: this.gitFolder });
@@ -111,13 +114,28 @@ export class History {
     return this.git.bytes(["cat-file", "blob", `${tree}:${path}`]);
   }
 
+  /** A git that can reach the repository which the run came from. */
+  remote(): Git {
+    return new Git(this.folder, { ...this.#originEnvironment(), GIT_DIR: this.gitFolder });
+  }
+
+  /** The token is only ever in the environment of these calls. They keep the user's git config, for its credentials. */
+  #originEnvironment(): Record<string, string> {
+    const { repo, kind, remote } = this.run.spec.source;
+    try {
+      return { ...this.tag, ...transportFor(kind), ...gitCredentials(remote, repo, this.env) };
+    } catch (error) {
+      throw new WorkspaceError(messageOf(error));
+    }
+  }
+
   async #clone(signal?: AbortSignal): Promise<void> {
-    const { repo, commit, kind } = this.run.spec.source;
-    const env = { ...this.tag, ...transportFor(kind) };
+    const { repo, commit } = this.run.spec.source;
+    const env = this.#originEnvironment();
     const draft = join(this.folder, "cloning");
     await rm(draft, { recursive: true, force: true });
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    // These calls keep the user's git config, which may hold the credentials for the remote.
+
     const git = new Git(draft, { ...env, GIT_DIR: draft });
     try {
       const clone = ["clone", "--quiet", "--bare", "--template=", "--", repo, draft];

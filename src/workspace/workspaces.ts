@@ -45,7 +45,7 @@ export class Workspaces {
   /** The run's commits, without its files. Safe to use while the run is working. */
   async history(run: Run, signal?: AbortSignal): Promise<History> {
     const folder = await this.#folderOf(run.id);
-    const history = new History(folder, run, this.store);
+    const history = new History(folder, run, this.store, this.settings.env);
     await this.#turns.take(run.id, () => withLock(`${folder}.lock`, () => history.catchUp(signal)));
     return history;
   }
@@ -111,7 +111,7 @@ export class Workspaces {
   }
 }
 
-/** Setup always sees the starting commit, so that a rebuilt checkout runs no script that the agent wrote. */
+/** Setup sees the files that the run started with, so a rebuilt checkout runs no script that this run's agent wrote. */
 async function setUp(
   folder: string,
   checkout: Checkout,
@@ -123,7 +123,7 @@ async function setUp(
   if (!setup || (await ifExists(stat(done)))) return undefined;
 
   await removeFolder(checkout.root);
-  await checkout.restore(run.spec.source);
+  await checkout.restore(run.progress.checkpointAt(0));
   const result = await checkout.run(setup, { signal, network: true });
   if (result.exitCode !== 0) return result;
   await checkout.ignoreUntracked();

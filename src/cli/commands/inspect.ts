@@ -1,7 +1,9 @@
+import { isBatchId } from "../../runs/id.js";
 import { connect, mentionIfPaused } from "../connection.js";
 import { follow, report, stillRunningFarewell } from "../follow.js";
 import { describeList } from "../record-view.js";
 import { plain, print, printJson, say } from "../terminal.js";
+import { followBatch, reportBatch } from "./features.js";
 
 export async function list({ limit, json }: { limit: number; json?: boolean }): Promise<number> {
   const { client, host } = await connect();
@@ -21,7 +23,8 @@ export async function list({ limit, json }: { limit: number; json?: boolean }): 
 
 export async function show(id: string, options: { json?: boolean }): Promise<number> {
   const connection = await connect();
-  report(await connection.client.get(id), options);
+  if (isBatchId(id)) reportBatch(await connection.client.batch(id), options);
+  else report(await connection.client.get(id), options);
   await mentionIfPaused(connection, id);
   return 0;
 }
@@ -29,6 +32,7 @@ export async function show(id: string, options: { json?: boolean }): Promise<num
 export async function watch(id: string, options: { json?: boolean }): Promise<number> {
   const connection = await connect();
   await mentionIfPaused(connection, id);
+  if (isBatchId(id)) return reportBatch(await followBatch(connection, id, { works: false }), options);
   return report(await follow(connection, id, stillRunningFarewell(id)), options);
 }
 

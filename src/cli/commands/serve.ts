@@ -21,6 +21,7 @@ export async function serve({ port }: { port: number }): Promise<number> {
 
   if (settings.apiKey) for (const id of await host.engine.serve()) say(`Carrying on with run ${id}`);
   else say("ANTHROPIC_API_KEY is not set, so runs can be read but not started or carried on.");
+  if (settings.apiKey) host.queues.serve();
   runTimerFunctions(host.functions, say);
   say(`Repositories: ${String(settings.repos)}`);
   say(`Key: ${givenKey ? "SIXPHASE_KEY" : `in ${join(settings.home, KEY_FILE)}`}`);

@@ -1,8 +1,10 @@
 import type { AnswerRequest } from "../../api/schemas.js";
 import { UserError } from "../../errors.js";
+import { isBatchId } from "../../runs/id.js";
 import { connect, mentionIfPaused } from "../connection.js";
 import { describePending } from "../questions.js";
 import { say } from "../terminal.js";
+import { followBatch } from "./features.js";
 
 export async function send(id: string, text: string): Promise<number> {
   const connection = await connect();
@@ -13,10 +15,12 @@ export async function send(id: string, text: string): Promise<number> {
 }
 
 export async function cancel(id: string): Promise<number> {
-  const { client, host } = await connect();
+  const connection = await connect();
+  const { client, host } = connection;
   await client.cancel(id);
   // A paused run has no process to end it, and ending it needs no model.
-  if (host?.engine.adopt(id)) await host.engine.settled(id);
+  if (isBatchId(id)) await followBatch(connection, id, { works: true });
+  else if (host?.engine.adopt(id)) await host.engine.settled(id);
   say(`Cancelled ${id}. Any changes so far are kept on its branch.`);
   return 0;
 }

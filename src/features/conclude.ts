@@ -1,0 +1,66 @@
+import { asText } from "../delivery/markdown.js";
+import { proposeChange } from "../delivery/propose.js";
+import { firstLine } from "../runs/markup.js";
+import type { Services } from "../services.js";
+import { type Batch, type BatchSpec, FEATURES_BRANCH } from "./batch.js";
+import { type BatchRecord, batchRecord, type FeatureRecord } from "./record.js";
+
+/** Ends a batch that has nothing left to do. Called under the board's lock. */
+export async function conclude(services: Services, batch: Batch, faults: number): Promise<void> {
+  const { spec, board } = batch;
+  const state = board.liveBatch;
+  if (!state) return;
+
+  const record = await batchRecord(services, batch);
+  const features = record.features.map(atRest);
+  const isComplete = features.every(({ status }) => status === "passing" || status === "not_selected");
+  const ended: BatchRecord = {
+    ...record,
+    features,
+    status: state.halt?.status ?? (isComplete ? "completed" : "failed"),
+  };
+  if (ended.branch) {
+    const count = features.filter(({ passes }) => passes).length;
+    const proposal = {
+      head: FEATURES_BRANCH,
+      title: `Features: ${count} of ${features.length} pass`,
+      body: describe(ended, spec),
+    };
+    const { url, notice } = await proposeChange(spec.source, proposal, services.settings.env, faults);
+    ended.pull_request = url ?? null;
+    if (notice) ended.notices.push(notice);
+  }
+  await services.batches.saveRecord({ ...ended, finished_at: new Date().toISOString() });
+
+  // A request that this batch could not meet must not widen the next one.
+  for (const request of board.requests.values())
+    if (request.isOpen) await board.record({ request: { ...request, isOpen: false } });
+  await board.record({ batch: { ...state, hasEnded: true } });
+}
+
+/** A halted batch leaves some features between attempts or stages, for the next batch to take up. */
+function atRest(feature: FeatureRecord): FeatureRecord {
+  return feature.status === "working" || feature.status === "retrying"
+    ? { ...feature, status: "pending" }
+    : feature;
+}
+
+function describe({ features, cost_usd }: BatchRecord, { profile }: BatchSpec): string {
+  const section = (heading: string, lines: readonly string[]): string[] =>
+    lines.length > 0 ? [`### ${heading}`, asText(lines.join("\n"))] : [];
+  const named = (some: FeatureRecord[]): string[] =>
+    some.map(({ id, description }) => `${id}: ${firstLine(description, 100)}`);
+  return [
+    `Each feature here was accepted by a critic and passed the checks as merged. The latest batch cost $${cost_usd.toFixed(2)}.`,
+    ...section("Checks", [...profile.checks, ...(profile.e2e ? [profile.e2e] : [])]),
+    ...section(
+      "Accepted",
+      named(
+        features.filter(
+          ({ passes, attempts }) => passes && attempts.some(({ outcome }) => outcome === "accepted"),
+        ),
+      ),
+    ),
+    ...section("Left for a person", named(features.filter(({ status }) => status === "failed"))),
+  ].join("\n\n");
+}

@@ -1,0 +1,124 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import { check, describeProblem } from "../config/problems.js";
+import { messageOf, UserError } from "../errors.js";
+import { type Platform, wake } from "../launch/orchestration.js";
+import { clip } from "../runs/markup.js";
+import { getDocument, toDocument } from "../storage/format.js";
+import { MOST_DELIVERIES, RETRY_QUEUE } from "../storage/queue.js";
+import type { Storage } from "../storage/storage.js";
+import { startAttempt } from "./attempts.js";
+import { identityOf } from "./board.js";
+import { isUnderWay, standings } from "./schedule.js";
+import { ensureBatch, findFeature, pinBatch, survey } from "./start.js";
+
+const messageSchema = z.strictObject({
+  repo: z.string().min(1),
+  feature_id: z.union([z.string(), z.number()], "must be a string or a number.").transform(String),
+  ref: z.string().optional(),
+  reason: z.string().optional(),
+  /** Set by Sixphase itself: the failed attempt that this message follows. */
+  after_run_id: z.string().optional(),
+});
+type RetryMessage = z.infer<typeof messageSchema>;
+
+export interface Delivery {
+  id: string;
+  count: number;
+}
+
+export interface PoisonReport {
+  id: string;
+  time: string;
+  message: string;
+  error: string;
+}
+
+/** An outside message that repeats one this recent is a duplicate. */
+const DUPLICATE_WITHIN_MS = 86_400_000;
+
+/** The queue trigger. A message that cannot be acted on keeps failing, so that the host moves it to the poison queue. */
+export async function onRetryMessage(
+  platform: Platform,
+  body: unknown,
+  delivery: Delivery,
+  log: (line: string) => void,
+): Promise<void> {
+  try {
+    const parsed = check(messageSchema, body);
+    if (!parsed.ok) throw new UserError(describeProblem(parsed.problem));
+    await (parsed.value.after_run_id ? retryAfterFailure : retryOnRequest)(platform, parsed.value);
+  } catch (error) {
+    if (delivery.count >= MOST_DELIVERIES) {
+      const text = { message: JSON.stringify(body) ?? "", error: messageOf(error) };
+      const { message, error: reason } = platform.secrets.redactAll(text);
+      const report: PoisonReport = {
+        id: delivery.id,
+        time: new Date().toISOString(),
+        message: clip(message, 2000),
+        error: reason,
+      };
+      await platform.store.storage.put(`poison/${encodeURIComponent(delivery.id)}.json`, toDocument(report));
+      log(`Message ${delivery.id} goes to ${RETRY_QUEUE}-poison: ${reason}`);
+    }
+    throw error;
+  }
+}
+
+/** Newest first. */
+export async function poisonReports(storage: Storage): Promise<PoisonReport[]> {
+  const reports: PoisonReport[] = [];
+  for (const name of (await storage.list("poison")).names) {
+    const report = await getDocument<PoisonReport>(storage, `poison/${name}`);
+    if (report) reports.push(report);
+  }
+  return reports.sort((a, b) => b.time.localeCompare(a.time));
+}
+
+export async function forgetPoisonBefore(storage: Storage, time: number): Promise<void> {
+  for (const { id, time: at } of await poisonReports(storage)) {
+    if (Date.parse(at) < time) await storage.remove(`poison/${encodeURIComponent(id)}.json`);
+  }
+}
+
+async function retryAfterFailure(
+  platform: Platform,
+  { repo, feature_id, after_run_id }: RetryMessage,
+): Promise<void> {
+  const board = await platform.batches.board(repo);
+  await board.withLock(async () => {
+    const live = board.liveBatch;
+    if (!live || live.halt) return;
+    const { spec } = await platform.batches.open(live.id);
+    const standing = standings(spec, board).find(({ feature }) => feature.id === feature_id);
+    // A duplicate finds that the attempt it follows is no longer the last.
+    if (standing?.status !== "retrying" || standing.attempts.at(-1)?.run_id !== after_run_id) return;
+    await startAttempt(platform, { spec, board }, standing);
+    await wake(platform, live.id);
+  });
+}
+
+/** Gives a feature its next attempt, even past the limit, in the repository's live batch or in a new one. */
+async function retryOnRequest(
+  platform: Platform,
+  { repo, ref, feature_id, reason }: RetryMessage,
+): Promise<void> {
+  const request = { repo, ref, only: [feature_id] };
+  const fresh = await pinBatch(await survey(request, platform), request, platform);
+  const board = await platform.batches.board(fresh.source.repo);
+  await board.withLock(async () => {
+    const spec = board.liveBatch ? (await platform.batches.open(board.liveBatch.id)).spec : fresh;
+    const feature = identityOf(findFeature(spec.features, feature_id));
+    const message = createHash("sha256")
+      .update(JSON.stringify([feature, ref, reason]))
+      .digest("base64url");
+
+    if (Date.now() - (board.seen.get(message) ?? 0) > DUPLICATE_WITHIN_MS) {
+      const standing = standings(spec, board).find((candidate) => candidate.feature.id === feature_id);
+      const isNeeded = standing && standing.status !== "passing" && !isUnderWay(standing);
+      const wanted = { feature, reason: reason && clip(platform.secrets.redact(reason), 4000), isOpen: true };
+      await board.record({ seen: { message, at: Date.now() }, ...(isNeeded && { request: wanted }) });
+    }
+    if (board.requests.get(feature)?.isOpen) await ensureBatch(platform, board, spec);
+  });
+}

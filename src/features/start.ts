@@ -1,0 +1,158 @@
+import { type Config, findWorkflow, loadConfig } from "../config/load.js";
+import { UserError } from "../errors.js";
+import { orchestrationStatus, type Platform, wake } from "../launch/orchestration.js";
+import { pinWorkflow, requireReady } from "../launch/pin.js";
+import { BATCH_ORCHESTRATOR, type BatchInput } from "../loop/batch.js";
+import { LOOP_VERSION } from "../loop/state.js";
+import { newBatchId } from "../runs/id.js";
+import type { Services } from "../services.js";
+import { type Inspection, inspectSource } from "../workspace/source.js";
+import { type BatchSpec, FEATURES_BRANCH } from "./batch.js";
+import { type Board, identityOf } from "./board.js";
+import { FEATURE_LIST, type Feature, readFeatureList } from "./list.js";
+import { type FeatureRecord, featureRecord } from "./record.js";
+import { standings } from "./schedule.js";
+
+export interface BatchRequest {
+  repo: string;
+  ref?: string;
+  only?: string[];
+  max_cost_usd?: number;
+  /** Gives each feature that has used up its attempts one more. */
+  retry?: boolean;
+}
+
+export interface Survey extends Inspection {
+  config: Config;
+  features: Feature[];
+}
+
+/** Reads a repository's list, from `sixphase/features` if there is work there to carry on from. */
+export async function survey(
+  { repo, ref = "HEAD", only }: BatchRequest,
+  { settings }: Services,
+): Promise<Survey> {
+  const config = await loadConfig(settings.configFolder);
+  const options = {
+    remotes: config.service.remotes,
+    env: settings.env,
+    carryOnFrom: FEATURES_BRANCH,
+    alsoRead: FEATURE_LIST,
+  };
+  const found = await inspectSource(repo, ref, settings.repos, options);
+  if (!found.file) {
+    throw new UserError(
+      `${found.source.repo} has no ${FEATURE_LIST} at the root of ${found.source.ref}. Commit one, or have it written: sixphase run "plan the features" --workflow planner`,
+    );
+  }
+  const features = readFeatureList(found.file);
+  for (const id of only ?? []) findFeature(features, id);
+  return { ...found, config, features };
+}
+
+export function findFeature(features: readonly Feature[], id: string): Feature {
+  const feature = features.find((candidate) => candidate.id === id);
+  if (!feature)
+    throw new UserError(`${FEATURE_LIST} has no feature "${id}". "sixphase features --list" shows the ids.`);
+  return feature;
+}
+
+/** Only reads, and needs no model. */
+export async function listFeatures(request: BatchRequest, services: Services): Promise<FeatureRecord[]> {
+  const { source, features, config } = await survey(request, services);
+  const board = await services.batches.board(source.repo);
+  const all = standings({ id: board.liveBatch?.id, features, limits: config.service.features }, board);
+  return all.filter(({ feature }) => request.only?.includes(feature.id) ?? true).map(featureRecord);
+}
+
+/** Starts a batch, or joins the one that the repository already has under way. */
+export async function startBatch(request: BatchRequest, platform: Platform): Promise<string> {
+  const found = await survey(request, platform);
+  const spec = await pinBatch(found, request, platform);
+  const board = await platform.batches.board(spec.source.repo);
+  return board.withLock(async () => {
+    const live = board.liveBatch && (await platform.batches.open(board.liveBatch.id)).spec;
+    if (
+      live &&
+      (String(live.only) !== String(spec.only) ||
+        (request.max_cost_usd ?? live.limits.max_cost_usd) !== live.limits.max_cost_usd)
+    ) {
+      throw new UserError(
+        `A batch with other options is under way for this repository. Carry it on with "sixphase resume ${live.id}", or end it with "sixphase cancel ${live.id}".`,
+        409,
+      );
+    }
+    const exhausted = request.retry
+      ? standings(live ?? spec, board).filter(({ status }) => status === "failed")
+      : [];
+    for (const { feature } of exhausted)
+      await board.record({ request: { feature: identityOf(feature), isOpen: true } });
+    return ensureBatch(platform, board, spec);
+  });
+}
+
+/** Makes sure that the repository has a batch running: its live one, or else `spec`. Called under the board's lock. */
+export async function ensureBatch(platform: Platform, board: Board, spec: BatchSpec): Promise<string> {
+  if (!board.liveBatch) {
+    await platform.batches.create(spec);
+    await board.record({ batch: { id: spec.id, tip: spec.source } });
+  }
+  const batchId = board.liveBatch?.id ?? spec.id;
+  await runBatch(platform, batchId);
+  return batchId;
+}
+
+/** Has a live batch take a round now. Called under the board's lock. */
+export async function runBatch(platform: Platform, batchId: string): Promise<void> {
+  if (await orchestrationStatus(platform, batchId)) return wake(platform, batchId);
+  const input: BatchInput = { version: LOOP_VERSION, batchId };
+  await platform.durable.startNew(BATCH_ORCHESTRATOR, {
+    instanceId: batchId,
+    input,
+    version: String(LOOP_VERSION),
+  });
+}
+
+export async function pinBatch(
+  found: Survey,
+  request: BatchRequest,
+  { settings }: Services,
+): Promise<BatchSpec> {
+  const { config, source, profile, entries, features } = found;
+  if (profile.checks.length === 0 && !profile.e2e) {
+    throw new UserError(
+      'Nothing could show that a feature works. Set "checks" or "e2e" in sixphase.yaml, and commit it.',
+    );
+  }
+  if (source.kind === "url" && !source.remote?.publish) {
+    throw new UserError(
+      `${FEATURES_BRANCH} would have nowhere to go. Turn publishing on for this URL under "remotes" in service.yaml, or use a local clone.`,
+    );
+  }
+  if (found.isCarryOnCheckedOut) {
+    throw new UserError(
+      `${FEATURES_BRANCH} is checked out in ${source.repo}, and Sixphase never moves a branch under you. Switch to another.`,
+    );
+  }
+  requireReady(config, settings);
+
+  const critic = findWorkflow(config, "critic");
+  const readOnly = {
+    ...critic,
+    permissions: { ...critic.permissions, fs_write: false as const, shell_exec: false },
+  };
+  const limits = config.service.features;
+  return {
+    id: newBatchId(),
+    created_at: new Date().toISOString(),
+    source,
+    profile,
+    entries,
+    features,
+    only: request.only && [...new Set(request.only)].sort(),
+    limits: { ...limits, max_cost_usd: request.max_cost_usd ?? limits.max_cost_usd },
+    coder: await pinWorkflow(findWorkflow(config, "coder"), config, settings),
+    critic: await pinWorkflow(readOnly, config, settings),
+    notices: [...config.warnings, ...found.notices],
+  };
+}

@@ -1,0 +1,143 @@
+import { type Config, findWorkflow, loadConfig } from "../config/load.js";
+import { resolveClassifier, resolveModels } from "../config/models.js";
+import { loadPrompts } from "../config/prompts.js";
+import type { Profile } from "../config/repository.js";
+import type { Settings } from "../config/settings.js";
+import type { ThinkingLevel, Workflow } from "../config/workflows.js";
+import { UserError } from "../errors.js";
+import { findSettingsProblem } from "../model/client.js";
+import { newRunId } from "../runs/id.js";
+import { tagged } from "../runs/markup.js";
+import type { RunSpec } from "../runs/spec.js";
+import type { Services } from "../services.js";
+import { toolDefinitions } from "../tools/registry.js";
+import { canWrite } from "../tools/tool.js";
+import { inspectSource } from "../workspace/source.js";
+
+export interface RunRequest {
+  task: string;
+  repo: string;
+  ref?: string;
+  workflow?: string;
+  thinking_level?: ThinkingLevel;
+  checks?: string[];
+  max_cost_usd?: number;
+}
+
+/** All that the operator's config says about a workflow, as it stands now. */
+export type PinnedWorkflow = Pick<
+  RunSpec,
+  "workflow" | "models" | "classifier" | "guardrails" | "service" | "hook_folder" | "prompts"
+>;
+
+export interface Job extends Pick<RunSpec, "id" | "task" | "source" | "profile"> {
+  level?: { value: ThinkingLevel; source: RunSpec["thinking_level_source"] };
+  /** The names at the top of the repository. */
+  entries: string[];
+  /** More for the first message, already tagged. */
+  material?: string[];
+  notices?: string[];
+}
+
+const ENTRIES_SHOWN = 100;
+
+/** Settles everything about a run that can be wrong before it starts, so that bad input costs nothing. */
+export async function pinRun(request: RunRequest, { settings, secrets }: Services): Promise<RunSpec> {
+  const config = await loadConfig(settings.configFolder);
+  const configured = findWorkflow(config, request.workflow ?? "coder");
+  const workflow = { ...configured, max_cost_usd: request.max_cost_usd ?? configured.max_cost_usd };
+  const pinned = await pinWorkflow(workflow, config, settings);
+  const found = await inspectSource(request.repo, request.ref ?? "HEAD", settings.repos, {
+    remotes: config.service.remotes,
+    env: settings.env,
+  });
+  requireReady(config, settings);
+
+  const { source, entries } = found;
+  const notices = [...config.warnings, ...found.notices];
+  const task = secrets.redact(request.task);
+  const profile = { ...found.profile, checks: request.checks ?? found.profile.checks };
+  if (task !== request.task) notices.push("The task held a secret, which has been redacted.");
+  if (runsChecks(workflow) && profile.checks.length === 0) {
+    notices.push(
+      "No checks were found, so the result cannot be verified. Name them in sixphase.yaml or with --check.",
+    );
+  }
+  if (canWrite(workflow) && source.kind === "url" && !source.remote?.publish) {
+    notices.push(
+      'Publishing is off for this URL, so nothing will be pushed. Get the change with "sixphase diff".',
+    );
+  }
+  const level = request.thinking_level && { value: request.thinking_level, source: "request" as const };
+  return specFor(pinned, { id: newRunId(), task, source, profile, level, entries, notices });
+}
+
+export async function pinWorkflow(
+  workflow: Workflow,
+  config: Config,
+  settings: Settings,
+): Promise<PinnedWorkflow> {
+  return {
+    workflow,
+    models: resolveModels(workflow, config.models),
+    classifier: resolveClassifier(config.guardrails, workflow, config.models),
+    guardrails: config.guardrails,
+    service: config.service,
+    hook_folder: settings.configFolder ?? "/",
+    prompts: await loadPrompts(config.folders, workflow),
+  };
+}
+
+/** Refuses to start work that the service's own settings would doom. */
+export function requireReady(config: Config, settings: Settings): void {
+  const problem = findSettingsProblem(settings);
+  if (problem) throw new UserError(problem, 503);
+  if (config.service.webhook_url && !settings.webhookSecret) {
+    throw new UserError(
+      "service.yaml has a webhook_url, so set SIXPHASE_WEBHOOK_SECRET to sign what is sent there.",
+      503,
+    );
+  }
+}
+
+export function specFor(pinned: PinnedWorkflow, job: Job): RunSpec {
+  const { id, task, source, level, entries, material = [], notices = [] } = job;
+  const workflow = { ...pinned.workflow, thinking_level: level?.value ?? pinned.workflow.thinking_level };
+  const profile = runsChecks(workflow)
+    ? job.profile
+    : {
+        checks: [],
+        spec: job.profile.spec,
+        setup: workflow.permissions.shell_exec ? job.profile.setup : undefined,
+      };
+  return {
+    ...pinned,
+    id,
+    created_at: new Date().toISOString(),
+    task,
+    source,
+    profile,
+    workflow,
+    thinking_level: workflow.thinking_level,
+    thinking_level_source: level?.source ?? "workflow",
+    tools: toolDefinitions(workflow),
+    opening: [tagged("task", task), sketch(workflow, profile, entries), ...material].join("\n\n"),
+    notices,
+  };
+}
+
+/** A feature list is checked by reading it: the repository's own checks say nothing about a plan. */
+function runsChecks(workflow: Workflow): boolean {
+  return canWrite(workflow) && workflow.produces !== "feature_list";
+}
+
+function sketch(workflow: Workflow, { checks, spec }: Profile, entries: readonly string[]): string {
+  const listed = (items: readonly string[]): string => items.slice(0, ENTRIES_SHOWN).join(", ") || "none";
+  const facts = [
+    `Top-level files: ${listed(workflow.permissions.fs_read ? entries : [])}`,
+    `Spec files: ${listed(spec)}`,
+    `Checks: ${listed(checks)}`,
+  ];
+  const limit = tagged("sixphase", `You have at most ${workflow.max_iterations} iterations.`);
+  return `${limit}\n${tagged("tool_output", facts.join("\n"))}`;
+}
