@@ -173,7 +173,20 @@ describe("bad requests", () => {
     }
   });
 
-  test.each([...DATA_ROUTES, "GET runs", "POST runs"])("%s needs the key", async (route) => {
+  test.each([
+    ...DATA_ROUTES,
+    "GET runs",
+    "POST runs",
+    "POST runs/ID/approvals/ID",
+    "POST prune",
+    "GET features",
+    "POST features",
+    "GET features/ID",
+    "POST features/ID/cancel",
+    "POST features/ID/resume",
+    "POST feature-retries",
+    "GET feature-retries/poison",
+  ])("%s needs the key", async (route) => {
     const [method, path] = route.split(" ");
     expect((await fetch(`${service.url}/api/${path}`, { method })).status).toBe(401);
     expect((await service.request(method, path, undefined, { "x-functions-key": "wrong" })).status).toBe(401);

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { generateAccountSASQueryParameters, StorageSharedKeyCredential } from "@azure/storage-blob";
+import { QueueServiceClient } from "@azure/storage-queue";
+import { queueSender } from "../../src/storage/azure-account.js";
 import { launch, PROJECT } from "./process.js";
 
 // The emulator's account and key, which are public and the same everywhere.
@@ -30,26 +31,13 @@ export async function startAzurite() {
   }
   return {
     connectionString,
-    enqueue: (queue, text) => enqueue(connectionString, queue, text),
+    enqueue: queueSender({ AzureWebJobsStorage: connectionString }),
+    async peek(name) {
+      const queue = QueueServiceClient.fromConnectionString(connectionString).getQueueClient(name);
+      await queue.createIfNotExists();
+      const { peekedMessageItems } = await queue.peekMessages({ numberOfMessages: 32 });
+      return peekedMessageItems.map(({ messageText }) => Buffer.from(messageText, "base64").toString());
+    },
     stop: () => running.kill(),
   };
-}
-
-/** Sends a message as the queue trigger expects it, in base64. The queue is made if need be. */
-async function enqueue(connectionString, queue, text) {
-  const [, endpoint] = connectionString.match(/QueueEndpoint=([^;]+)/);
-  const grant = {
-    services: "q",
-    resourceTypes: "co",
-    permissions: "acw",
-    expiresOn: new Date(Date.now() + 600_000),
-  };
-  const signature = generateAccountSASQueryParameters(
-    grant,
-    new StorageSharedKeyCredential(ACCOUNT, ACCOUNT_KEY),
-  );
-  await fetch(`${endpoint}/${queue}?${signature}`, { method: "PUT" });
-  const body = `<QueueMessage><MessageText>${Buffer.from(text).toString("base64")}</MessageText></QueueMessage>`;
-  const response = await fetch(`${endpoint}/${queue}/messages?${signature}`, { method: "POST", body });
-  if (!response.ok) throw new Error(`Azurite refused the message: ${await response.text()}`);
 }

@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, inject } from "vitest";
+import { DiskStorage } from "../../src/storage/disk.js";
 import { StandIn } from "../stand-in/server.js";
 import { startAzurite } from "./azurite.js";
 import { serveEngine } from "./engine.js";
@@ -6,6 +8,16 @@ import { BUGGY, folderWith, repoWith, scratchRoot } from "./files.js";
 import { environment, startCli, until } from "./process.js";
 
 export const KEY = "service-key-for-tests-only";
+
+const POISON_QUEUE = "feature-retries-poison";
+
+async function peekOnDisk(home) {
+  const storage = new DiskStorage(join(home, "engine/queues"));
+  const { names } = await storage.list(POISON_QUEUE);
+  return Promise.all(
+    names.map(async (name) => JSON.parse(await storage.get(`${POISON_QUEUE}/${name}`)).text),
+  );
+}
 
 export async function serveEmbedded(env) {
   const running = startCli(["serve", "--port", "0"], env);
@@ -108,7 +120,11 @@ export function useService(config = {}, moreEnv = {}) {
     };
     service.env = environment(service.model, { ...settings, ...moreEnv });
     const isOnEngine = inject("host") === "engine";
-    if (isOnEngine) service.env.AzureWebJobsStorage = (await startAzurite()).connectionString;
+    const azurite = isOnEngine && (await startAzurite());
+    if (azurite) service.env.AzureWebJobsStorage = azurite.connectionString;
+    // The one thing that the API does not show, since an operator reads it in the storage account.
+    service.poisonQueue = () =>
+      azurite ? azurite.peek(POISON_QUEUE) : peekOnDisk(service.env.SIXPHASE_HOME);
     Object.assign(service, await (isOnEngine ? serveEngine : serveEmbedded)(service.env));
   });
   afterAll(() => service.stop?.());

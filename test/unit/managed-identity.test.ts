@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { runContainer } from "../../src/storage/blob-account.js";
+import { runContainer } from "../../src/storage/azure-account.js";
 import { folderWith } from "../support/files.js";
 import { launch, PROJECT } from "../support/process.js";
 
@@ -63,7 +63,7 @@ test("the Blob store signs in with a managed identity when there is no connectio
 
   const script = `
     import { BlobStorage } from "./dist/src/storage/blob.js";
-    import { runContainer } from "./dist/src/storage/blob-account.js";
+    import { runContainer } from "./dist/src/storage/azure-account.js";
     const storage = new BlobStorage(runContainer(process.env));
     await storage.put("a", "stored");
     console.log(String(await storage.get("a")));`;
