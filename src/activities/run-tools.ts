@@ -105,7 +105,8 @@ async function toResult(call: ToolCall, output: Dispatched, context: ToolContext
 
 /** Test runners print how long they took, which would make every repeat look new. */
 function signatureOf(call: ToolCall, text: string): string {
-  const timings = /\b\d+(\.\d+)?\s?(ms|s|secs?|seconds)\b|duration\w*\W+[\d.]+|\d\d:\d\d:\d\d(\.\d+)?/gi;
+  const timings =
+    /\b\d+(\.\d+)?\s?(ms|s|secs?|seconds)\b|duration\w{0,20}\W{1,20}[\d.]+|\d\d:\d\d:\d\d(\.\d+)?/gi;
   const result = ["check", "command"].includes(effectOf(call)) ? text.replace(timings, "") : text;
   return createHash("sha256")
     .update(JSON.stringify([call.tool, call.input, result]))

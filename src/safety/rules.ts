@@ -21,7 +21,7 @@ export function ruleOnCall(lists: RuleLists, tool: string, subjects: readonly st
 /** For a shell command, which runs only if a rule allows every part of it. */
 export function ruleOnCommand(lists: RuleLists, tool: string, source: string): Ruling {
   const { commands, doubts } = parseShell(source);
-  const objected = objection(lists, tool, [source.trim(), ...commands.flatMap(readings)]);
+  const objected = objection(lists, tool, [source.trim(), ...readingsOfAll(commands, new Set())]);
   if (objected) return objected;
 
   const grants = rulesFor(tool, lists.allow);
@@ -68,7 +68,7 @@ const WRAPPERS =
   /^(\w+=.*|env|sudo|doas|command|exec|eval|nice|nohup|time|timeout|xargs|find|stdbuf|setsid|(ba|da|z)?sh)$/s;
 
 /** A command as written, and as it would run behind `env`, `xargs`, `sh -c` and their like, or by a full path. */
-function readings({ words }: SimpleCommand): string[] {
+function readings({ words }: SimpleCommand, seen: Set<string>): string[] {
   const from = (index: number): string => [basename(words[index] ?? ""), ...words.slice(index + 1)].join(" ");
   if (![words[0] ?? "", basename(words[0] ?? "")].some((word) => WRAPPERS.test(word)))
     return [words.join(" "), from(0)];
@@ -77,8 +77,18 @@ function readings({ words }: SimpleCommand): string[] {
   return [
     words.join(" "),
     ...words.map((_, index) => from(index)),
-    ...scripts.flatMap((word) => parseShell(word).commands.flatMap(readings)),
+    ...scripts.flatMap((word) => readingsOfAll(parseShell(word).commands, seen)),
   ];
+}
+
+/** A nested command turns up again at every level above it, so reading it each time would take exponential time. */
+function readingsOfAll(commands: readonly SimpleCommand[], seen: Set<string>): string[] {
+  return commands.flatMap((command) => {
+    const key = JSON.stringify(command.words);
+    if (seen.has(key)) return [];
+    seen.add(key);
+    return readings(command, seen);
+  });
 }
 
 function rulesFor(tool: string, rules: readonly string[]): Rule[] {

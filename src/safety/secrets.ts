@@ -1,6 +1,7 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import type { Environment } from "../config/settings.js";
 import { isServiceVariable } from "../workspace/environment.js";
+import { type Occurrence, occurrences } from "./occurrences.js";
 
 export const REDACTED = "[REDACTED]";
 
@@ -30,6 +31,7 @@ const PRIVATE_KEY =
   /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?=[\s\S]{0,200}?[A-Za-z0-9+/]{40})[\s\S]{0,10000}?-----END [A-Z ]+-----/g;
 const STORAGE_KEY = /(?<=AccountKey=)[A-Za-z0-9+/]{86}==/g;
 const LOCAL_URL = /^\w[\w+]*:\/\/[^@/]*@(localhost|127\.0\.0\.1|([\w-]+\.)*example\.(com|org))([:/]|$)/;
+const NEAR = 1000;
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|CONNECTION_STRING|HEADERS?$|^AzureWebJobsStorage$/i;
 
 /** Finds secrets by their shape, and by the values that the service itself holds. */
@@ -64,17 +66,24 @@ export class Secrets {
 
   /** The secrets that a change would bring into a file. */
   addedBy(before: string, after: string): Secret[] {
-    return this.find(after).filter(({ value }) => !before.includes(value));
+    const found = this.find(after);
+    const old = new Set(locate(found, before).map(({ value }) => value));
+    return found.filter(({ value }) => !old.has(value));
   }
 
   /** Keeps the number of lines, so that line numbers stay right. */
   redact(text: string): string {
-    return this.find(text)
-      .sort((a, b) => b.value.length - a.value.length)
-      .reduce(
-        (redacted, { value }) => redacted.replaceAll(value, value.replace(/[^\r\n]+/g, REDACTED)),
-        text,
-      );
+    const spans: { start: number; end: number }[] = [];
+    for (const { start, value } of locate(this.find(text), text)) {
+      const last = spans.at(-1);
+      if (last && start < last.end) last.end = Math.max(last.end, start + value.length);
+      else spans.push({ start, end: start + value.length });
+    }
+    const pieces = spans.map(
+      ({ start, end }, index) =>
+        text.slice(spans[index - 1]?.end ?? 0, start) + text.slice(start, end).replace(/[^\r\n]+/g, REDACTED),
+    );
+    return pieces.join("") + text.slice(spans.at(-1)?.end ?? 0);
   }
 
   redactAll<T>(data: T): T {
@@ -84,14 +93,19 @@ export class Secrets {
   }
 }
 
+function locate(secrets: readonly Secret[], text: string): Occurrence[] {
+  const values = secrets.map(({ value }) => value);
+  return occurrences(text, values);
+}
+
 function scan(scanner: Scanner, content: string): Secret[] {
   const kind = scanner.meta.id.replace(/.*-rule-/, "");
   const found: Secret[] = [];
   const report = ({ message = {}, range }: { message?: object; range: [number, number] }): void => {
     // Some rules give a range that stops short of the secret, but their message has it whole.
-    const quoted = Object.values(message).find(
-      (value) => typeof value === "string" && content.includes(value),
-    );
+    const isNear = (value: string): boolean =>
+      content.slice(Math.max(0, range[0] - NEAR), range[1] + value.length + NEAR).includes(value);
+    const quoted = Object.values(message).find((value) => typeof value === "string" && isNear(value));
     found.push({ kind, value: quoted || content.slice(...range) });
   };
   scanner

@@ -52,7 +52,13 @@ const STATIC = [
 ];
 const EXPANDED = ["Glob", "SimpleExpansion", "CommandExpansion"];
 
+/** The work grows faster than the depth of nesting, and is done on the service's event loop. */
+const MOST_SUBSTITUTIONS = 40;
+
 export function parseShell(source: string): ShellScript {
+  if (source.split(/[$<>]\(|\$\{/).length - 1 > MOST_SUBSTITUTIONS) {
+    return { commands: [], doubts: [{ kind: "unparsed", why: "it has too many substitutions to judge" }] };
+  }
   let nodes: Node[];
   try {
     // The parser builds some of its tree lazily, and serialising it builds the rest.
@@ -94,7 +100,9 @@ function isDynamic(tree: unknown): boolean {
   return descendants(tree).some(({ type = "" }) => EXPANDED.includes(type));
 }
 
-function descendants(tree: unknown): Node[] {
-  if (typeof tree !== "object" || tree === null) return [];
-  return [...(Array.isArray(tree) ? [] : [tree]), ...Object.values(tree).flatMap(descendants)];
+function descendants(tree: unknown, found: Node[] = []): Node[] {
+  if (typeof tree !== "object" || tree === null) return found;
+  if (!Array.isArray(tree)) found.push(tree);
+  for (const child of Object.values(tree)) descendants(child, found);
+  return found;
 }

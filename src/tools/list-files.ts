@@ -1,7 +1,10 @@
+import { runInNewContext } from "node:vm";
 import picomatch from "picomatch";
 import { z } from "zod";
 import { protectedFiles } from "../safety/protected-files.js";
-import { canRead, defineTool, type Tool } from "./tool.js";
+import { canRead, defineTool, type Tool, ToolError } from "./tool.js";
+
+const TIME_LIMIT_MS = 2000;
 
 export const listFiles: Tool = defineTool({
   name: "list_files",
@@ -24,8 +27,20 @@ export const listFiles: Tool = defineTool({
     const all = (await checkout.git.list(["ls-files", "-z", "--", folder || "."])).filter(
       (file) => !isProtected(file),
     );
-    const matches = glob ? picomatch(glob, { dot: true, basename: !glob.includes("/") }) : () => true;
-    const files = all.filter((file) => matches(file) || (folder && matches(file.slice(folder.length + 1))));
+    const files = glob ? matching(glob, folder, all) : all;
     return files.length > 0 ? { text: files.join("\n") } : { text: "No files match.", empty: true };
   },
 });
+
+/** A glob becomes a regular expression, which can backtrack for hours. Only `vm` can interrupt one. */
+function matching(glob: string, folder: string, files: readonly string[]): string[] {
+  const select = (): string[] => {
+    const matches = picomatch(glob, { dot: true, basename: !glob.includes("/") });
+    return files.filter((file) => matches(file) || (folder && matches(file.slice(folder.length + 1))));
+  };
+  try {
+    return runInNewContext("select()", { select }, { timeout: TIME_LIMIT_MS });
+  } catch {
+    throw new ToolError("The glob is too hard to match. Simplify it or narrow the path.");
+  }
+}

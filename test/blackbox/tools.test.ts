@@ -60,6 +60,11 @@ describe.concurrent("reading tools", () => {
     ]);
   });
 
+  test("give up on a glob that would take hours to match", async () => {
+    const run = await runCalls({ ["a".repeat(80)]: "" }, call("list_files", { glob: `${"*a".repeat(20)}b` }));
+    expect(run.outputs).toEqual([expect.stringContaining("Simplify it")]);
+  });
+
   test("see what was written earlier in the same batch", async () => {
     const run = await service.run(
       { action: [calls(write("new.txt", "needle\n"), call("search_files", { query: "needle" }))] },

@@ -171,6 +171,11 @@ describe("rules for commands", () => {
     }
   });
 
+  test("judge deep nesting at once", () => {
+    const nested = (depth) => `${"env $(".repeat(depth)}git push${")".repeat(depth)}`;
+    expect([verdictOn(nested(30)), verdictOn(nested(500))]).toEqual(["deny", "ask"]);
+  });
+
   test("a rule for a tool that does not exist is an error", async () => {
     const folder = folderWith({ "workflows.yaml": "defaults:\n  approvals: { deny: ['run_comand(rm *)'] }" });
     await expect(loadConfig(folder)).rejects.toThrow(/:2: .*Did you mean "run_command"/);
@@ -190,6 +195,17 @@ describe("secrets", () => {
     expect(secrets.redact(`service-key 0123456789abcdefghij ${ordinary}`)).toBe(
       `[REDACTED] [REDACTED] ${ordinary}`,
     );
+  });
+
+  test("are redacted at once, even by the thousand", { timeout: 10_000 }, () => {
+    const log = Array.from({ length: 40_000 }, (_, n) => `https://app:pw${n}abcdefg@host.test/a`).join("\n");
+    expect(new Set(secrets.redact(log).split("\n"))).toEqual(new Set(["[REDACTED]/a"]));
+    expect(secrets.addedBy(log, `${log}\n`)).toEqual([]);
+  });
+
+  test("that overlap are both redacted whole", () => {
+    const both = new Secrets({ SIXPHASE_KEY: "first-shared", ANTHROPIC_API_KEY: "shared-second" });
+    expect(both.redact("a first-shared-second b")).toBe("a [REDACTED] b");
   });
 
   test("stay out of live text, wherever it is split", () => {
