@@ -31,6 +31,8 @@ const PRIVATE_KEY =
   /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?=[\s\S]{0,200}?[A-Za-z0-9+/]{40})[\s\S]{0,10000}?-----END [A-Z ]+-----/g;
 const STORAGE_KEY = /(?<=AccountKey=)[A-Za-z0-9+/]{86}==/g;
 const LOCAL_URL = /^\w[\w+]*:\/\/[^@/]*@(localhost|127\.0\.0\.1|([\w-]+\.)*example\.(com|org))([:/]|$)/;
+/** The password is the user's name or a stock word, as in a Compose file or a test of URL parsing. */
+const STOCK_LOGIN = /^\w[\w+]*:\/\/(\w+):(\1|pass|password|example|postgres|root|test)@/;
 const NEAR = 1000;
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|CONNECTION_STRING|HEADERS?$|^AzureWebJobsStorage$/i;
 
@@ -61,7 +63,7 @@ export class Secrets {
       ...matching("private key", PRIVATE_KEY),
       ...matching("storage key", STORAGE_KEY),
       ...(text.length < 16 ? [] : SCANNERS.flatMap((scanner) => scan(scanner, text))),
-    ].filter(({ value }) => !LOCAL_URL.test(value));
+    ].filter(({ value }) => !LOCAL_URL.test(value) && !STOCK_LOGIN.test(value));
   }
 
   /** The secrets that a change would bring into a file. */

@@ -197,6 +197,11 @@ describe("secrets", () => {
     );
   });
 
+  test("do not include a URL's stock password, but do include any other", () => {
+    const isFound = (login) => secrets.find(`postgres://${login}@db:5432/app`).length > 0;
+    expect(["postgres:postgres", "root:example", "app:h7Kq2mZx9"].map(isFound)).toEqual([false, false, true]);
+  });
+
   test("are redacted at once, even by the thousand", { timeout: 10_000 }, () => {
     const log = Array.from({ length: 40_000 }, (_, n) => `https://app:pw${n}abcdefg@host.test/a`).join("\n");
     expect(new Set(secrets.redact(log).split("\n"))).toEqual(new Set(["[REDACTED]/a"]));
