@@ -3,7 +3,7 @@ import type { AnswerRequest } from "../api/schemas.js";
 import type { Client } from "../client/client.js";
 import { messageOf } from "../errors.js";
 import type { RunRecord } from "../runs/record.js";
-import { say } from "./terminal.js";
+import { say, visible } from "./terminal.js";
 
 type Pending = RunRecord["pending_approvals"][number];
 
@@ -11,7 +11,7 @@ type Pending = RunRecord["pending_approvals"][number];
 export function describePending({ tool, input, reason }: Pending): string {
   const { command, question } = Object(input);
   if (tool === "ask_user") return String(question);
-  return `${tool}: ${typeof command === "string" ? command : JSON.stringify(input, null, 2)}\n${reason}`;
+  return `${tool}: ${visible(typeof command === "string" ? command : JSON.stringify(input, null, 2))}\n${reason}`;
 }
 
 export function howToAnswer(runId: string, { id, tool }: Pending): string {

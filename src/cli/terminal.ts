@@ -10,6 +10,11 @@ export function plain(text: string): string {
   );
 }
 
+/** For text that a person approves. `plain` would drop an escape sequence, and any command inside it. */
+export function visible(text: string): string {
+  return text.replace(/[^\P{C}\n\t]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
 export function paint(stream: NodeJS.WriteStream, style: Style, text: string): string {
   return stream.isTTY && stream.hasColors() ? styleText(style, text, { validateStream: false }) : text;
 }

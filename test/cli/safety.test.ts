@@ -46,6 +46,14 @@ describe.concurrent("with no terminal", () => {
     });
   });
 
+  test("a command is shown whole, even what it puts inside an escape sequence", async () => {
+    const env = withShell();
+    const run = await startRun([command("echo \x1b];./other.sh;a\x07")], env);
+    await cli(["deny", run.id, await run.asked(1)], env);
+    await run.record();
+    expect(run.running.stderr).toContain("Approval needed: run_command: echo \\u{1b}];./other.sh;a\\u{7}");
+  });
+
   test("a waiting run survives kill -9, and takes an answer given while nothing ran", async () => {
     const env = withShell();
     const run = await startRun([command("touch made")], env, { "a.txt": "" });
