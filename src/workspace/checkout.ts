@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import { lstat, mkdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import type { Settings } from "../config/settings.js";
 import { ifExists } from "../errors.js";
 import type { Checkpoint } from "../runs/events.js";
@@ -56,9 +58,11 @@ export class Checkout {
     this.#matches = undefined;
     this.#written.clear();
     await mkdir(this.root, { recursive: true });
-    await this.#removeUnrecordedWrites();
-    await this.git.text(["read-tree", "--reset", "-u", commit]);
-    await this.git.text(["clean", "-ffdq"]);
+    await this.#resetFiles(commit).catch(async () => {
+      // A test can leave a folder read-only, and then only root could change what is in it.
+      await promisify(execFile)("chmod", ["-R", "u+rwX", this.root]).catch(() => {}); // The retry says what is wrong.
+      await this.#resetFiles(commit);
+    });
     // So that a check which asks git about the repository gets sensible answers.
     // Replaced in one step, because git does not take a folder with half a HEAD for a repository.
     const head = join(this.history.gitFolder, "HEAD");
@@ -168,6 +172,12 @@ export class Checkout {
     const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}\n`);
     await mkdir(dirname(exclude), { recursive: true });
     await writeFile(exclude, patterns.join(""));
+  }
+
+  async #resetFiles(commit: string): Promise<void> {
+    await this.#removeUnrecordedWrites();
+    await this.git.text(["read-tree", "--reset", "-u", commit]);
+    await this.git.text(["clean", "-ffdq"]);
   }
 
   /** Stages even ignored paths: the branch must hold every file that the checks passed with. */

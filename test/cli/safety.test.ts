@@ -115,6 +115,29 @@ describe.runIf(process.platform === "linux").concurrent("with no working sandbox
   });
 });
 
+// Root passes over permissions, unless it gives up the capabilities to.
+const isRoot = process.getuid() === 0;
+test.runIf(!isRoot || process.platform === "linux")(
+  "a check may leave read-only folders behind",
+  async () => {
+    const unprivileged = isRoot ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : [];
+    const { marker } = model.script({ action: [use("run_test_suite"), FIX] });
+    const check = "mkdir -p out && touch out/a && chmod 555 out && sh test/add.sh";
+    const [program, ...args] = [
+      ...unprivileged,
+      process.execPath,
+      CLI,
+      "run",
+      marker,
+      "--json",
+      "--check",
+      check,
+    ];
+    const { stdout } = await launch(program, args, { env: withShell(), cwd: repoWith(BUGGY) }).ended;
+    expect(JSON.parse(stdout).verified).toBe(true);
+  },
+);
+
 describe.concurrent("after kill -9", () => {
   test("a command that was running is not run again, and the model is told that its outcome is unknown", async () => {
     const sleep = uniqueSleep();
