@@ -134,8 +134,9 @@ export class Checkout {
    */
   async changedPaths(): Promise<{ paths: string[]; repositories: string[] }> {
     const listed = await this.git.list(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
+    const untouched = await this.#onlyUnnormalised();
     return {
-      paths: [...new Set(listed.filter((path) => !path.endsWith("/")))],
+      paths: [...new Set(listed.filter((path) => !path.endsWith("/") && !untouched.has(path)))],
       repositories: listed.filter((path) => path.endsWith("/")),
     };
   }
@@ -172,6 +173,20 @@ export class Checkout {
     const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}\n`);
     await mkdir(dirname(exclude), { recursive: true });
     await writeFile(exclude, patterns.join(""));
+  }
+
+  /** Git calls a file modified, though nothing touched it, if it was committed with CRLF against its attributes. */
+  async #onlyUnnormalised(): Promise<Set<string>> {
+    const untouched = new Set<string>();
+    for (const entry of await this.git.list(["ls-files", "-z", "--modified", "--stage", "--eol"])) {
+      const [, mode, blob = "", path] =
+        entry.match(/^100(\d+) (\w+) 0\ti\/(?:crlf|mixed) +w\/(?:crlf|mixed) [^\t]*\t(.+)$/s) ?? [];
+      if (!path) continue;
+      const isExecutable = ((await lstat(join(this.root, path))).mode & 0o100) !== 0;
+      const asItIs = await this.git.text(["hash-object", "--no-filters", "--", path]);
+      if (asItIs === blob && isExecutable === (mode === "755")) untouched.add(path);
+    }
+    return untouched;
   }
 
   async #resetFiles(commit: string): Promise<void> {

@@ -172,6 +172,15 @@ describe.concurrent("a command's changes", () => {
     ).toEqual(["100644 .gitignore", "100755 run.sh", "100644 was-file/b", "120000 was-folder"]);
   });
 
+  test("do not include a file that only breaks the repository's rule for line endings", async () => {
+    const repo = repoWith({ "same.txt": "a\r\n", "changed.txt": "a\r\n", "mode.txt": "a\r\n" });
+    folderWith({ ".gitattributes": "*.txt text\n" }, repo);
+    git(repo, "add", ".gitattributes");
+    git(repo, "commit", "-m", "Add a rule");
+    const change = command("touch same.txt; printf 'b\\r\\n' > changed.txt; chmod +x mode.txt");
+    expect((await runEach([change], { repo })).record.changed_files).toEqual(["changed.txt", "mode.txt"]);
+  });
+
   test("are discarded in a workflow that cannot write", async () => {
     const run = await runEach([command("touch a"), command("ls a")], { workflow: "reader" });
     expect(run.outputs).toEqual([
