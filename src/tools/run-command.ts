@@ -6,6 +6,9 @@ import { validateChanges } from "../safety/validation.js";
 import { describeExit } from "../workspace/command.js";
 import { canWrite, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
 
+const NO_GIT = "Git is not available to commands here, because the repository has protected files.";
+const IGNORED_LISTED = 10;
+
 export const runCommand: Tool = defineTool({
   name: "run_command",
   description:
@@ -25,13 +28,17 @@ export const runCommand: Tool = defineTool({
           "repository were undone, but any other effects may have happened. Check before you repeat it.",
       );
     }
-    const hide = (await checkout.allFiles()).filter(protectedFiles(run.spec.guardrails));
+    const before = await checkout.allFiles();
+    const hide = before.filter(protectedFiles(run.spec.guardrails));
     await run.append({ key, iteration: run.progress.iteration, events: [] });
 
     const result = await checkout.run(command, { signal, hide });
-    const text = [`The command ${describeExit(result)}.`, await keepChanges(context), result.output]
-      .filter(Boolean)
-      .join("\n");
+    const notes = [
+      await keepChanges(context),
+      await describeIgnored(before, context),
+      hide.length > 0 && result.output.includes("not a git repository") && NO_GIT,
+    ];
+    const text = [`The command ${describeExit(result)}.`, ...notes, result.output].filter(Boolean).join("\n");
     if (result.exitCode !== 0) throw new ToolError(text);
     return { text };
   },
@@ -52,4 +59,16 @@ async function keepChanges(context: ToolContext): Promise<string | undefined> {
   return repositories.length > 0
     ? `Nested git repositories were discarded: ${repositories.join(", ")}`
     : undefined;
+}
+
+/** The checks see an ignored file and the branch lacks it, so a source file that lands there must not go unnoticed. */
+async function describeIgnored(
+  before: readonly string[],
+  { checkout }: ToolContext,
+): Promise<string | undefined> {
+  const known = new Set(before);
+  const added = (await checkout.ignoredFiles()).filter((path) => !known.has(path));
+  if (added.length === 0) return undefined;
+  const more = added.length > IGNORED_LISTED ? ", …" : "";
+  return `Git ignores these new paths, so they will not be on the branch: ${added.slice(0, IGNORED_LISTED).join(", ")}${more}`;
 }

@@ -157,11 +157,19 @@ export class Checkout {
 
   /** Tracked and ignored files alike, but not those inside a folder that is ignored whole. */
   async allFiles(): Promise<string[]> {
-    const [tracked, ignored] = await Promise.all([
-      this.git.list(["ls-files", "-z"]),
-      this.git.list(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
+    return (await Promise.all([this.git.list(["ls-files", "-z"]), this.ignoredFiles()])).flat();
+  }
+
+  async ignoredFiles(): Promise<string[]> {
+    const paths = await this.git.list([
+      "ls-files",
+      "-z",
+      "--others",
+      "--ignored",
+      "--exclude-standard",
+      "--directory",
     ]);
-    return [...tracked, ...ignored.map((path) => path.replace(/\/$/, ""))];
+    return paths.map((path) => path.replace(/\/$/, ""));
   }
 
   /** Has git ignore what `setup` installed, so that it is neither committed nor cleaned away. */

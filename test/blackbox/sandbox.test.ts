@@ -110,6 +110,7 @@ describe.skipIf(!hasSandbox).concurrent("a command in the sandbox", () => {
       { workflow: "shell", files: { ".env": "HUSH=1", "a.txt": "fine" } },
     );
     expect(run.outputs.join()).not.toContain("HUSH");
+    expect(run.outputs[1]).toContain("Git is not available");
     expect(run.outputs[2]).toContain("fine");
     expect(run.all("denied")).toEqual([]);
   });

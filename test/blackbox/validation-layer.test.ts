@@ -181,6 +181,16 @@ describe.concurrent("a command's changes", () => {
     expect((await runEach([change], { repo })).record.changed_files).toEqual(["changed.txt", "mode.txt"]);
   });
 
+  test("that git ignores are pointed out, once", async () => {
+    const run = await runEach([command("mkdir lib; mv a.py lib"), command("true")], {
+      files: { ".gitignore": "lib/\n", "a.py": "" },
+    });
+    expect(run.outputs).toEqual([
+      expect.stringMatching(/not be on the branch: lib$/),
+      "The command exited with code 0.",
+    ]);
+  });
+
   test("are discarded in a workflow that cannot write", async () => {
     const run = await runEach([command("touch a"), command("ls a")], { workflow: "reader" });
     expect(run.outputs).toEqual([
