@@ -21,6 +21,10 @@ const configuresChecks = picomatch(
     "**/{Cargo.toml,go.mod,.golangci.*,ruff.toml,.flake8,mypy.ini}",
     "**/{jest,vitest,vite,playwright,cypress,eslint,ava}.config.*",
     "**/{.eslintrc*,.eslintignore,.mocharc*,biome.json*,tsconfig*.json}",
+    // These run in place of a test runner, or before it.
+    "{pytest,unittest}{.py,/**}",
+    "**/{sitecustomize.py,build.rs,go.work,.cargo/config*,.yarnrc*}",
+    "**/{node_modules,site-packages,.venv}/**",
   ],
   { dot: true },
 );

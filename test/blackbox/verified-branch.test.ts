@@ -126,6 +126,14 @@ describe.concurrent("the checks", () => {
     expect(record.flags.check_definitions_changed).toContain("package.json");
   });
 
+  test("flag a file that stands in for the test runner", async () => {
+    const paths = [".cargo/config.toml", "node_modules/.bin/jest", "pytest.py"];
+    const { record } = await service.run({
+      action: [calls(FIX.content[0], ...paths.map((path) => write(path)))],
+    });
+    expect(record.flags.check_definitions_changed).toEqual(paths);
+  });
+
   test("can be replaced by the request", async () => {
     const run = await service.run({ action: [calls(write("a.txt"))] }, { checks: ["test -f a.txt"] });
     expect(run.record).toMatchObject({ verified: true, checks: ["test -f a.txt"] });
