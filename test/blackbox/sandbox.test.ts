@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { call, calls, held, say, use } from "../stand-in/replies.js";
-import { folderWith, repoWith } from "../support/files.js";
+import { folderWith, repoWith, scratchRoot } from "../support/files.js";
 import { hasSandbox } from "../support/sandbox.js";
 import { useService } from "../support/service.js";
 import { startWebServer } from "../support/web.js";
@@ -23,6 +23,7 @@ defaults: { thinking_level: off }
 workflows:
   online: { permissions: { net_access: true } }
   sharing: { sandbox: { read: [${shared}] } }
+  surrounding: { sandbox: { read: [${scratchRoot}] } }
   shell: { permissions: { shell_exec: true }, approvals: { allow: [run_command] } }
 `,
   },
@@ -89,6 +90,14 @@ describe.skipIf(!hasSandbox).concurrent("a command in the sandbox", () => {
   test("can read a folder that the operator shares, and only then", async () => {
     expect(await probe(`cat ${shared}/data.txt`, { workflow: "sharing" })).toContain("SHARED");
     expect(await probe(`cat ${shared}/data.txt`)).not.toContain("SHARED");
+  });
+
+  test("keeps the toolchains of a home folder that lies inside a readable one, and no more of it", async () => {
+    const output = await probe(`greet; cat ${home}/.npmrc ${service.configFolder}/*`, {
+      workflow: "surrounding",
+    });
+    expect(output).toContain("hello");
+    expect(output).not.toMatch(/CREDENTIAL|workflows:/);
   });
 
   test.skipIf(!isLinux)("has no network unless it is granted, or is the setup", async () => {

@@ -86,9 +86,15 @@ function confinerFor(
     const readable = outermost([...toolchains.folders, ...granted]);
     // Only what a readable folder would expose needs hiding. A home folder under /usr or /opt is such a thing.
     const isExposed = (path: string): boolean => readable.some((folder) => isInside(folder, path));
-    const hidden = outermost(
-      realPaths([...secrets, ...alsoHidden, ...(granted.includes(home) ? [] : [home])]).filter(isExposed),
+    const unwanted = realPaths([...secrets, ...alsoHidden, ...(granted.includes(home) ? [] : [home])]);
+    const hidden = outermost(unwanted.filter(isExposed));
+    // Hiding such a home folder or repository must not take away a toolchain in it, such as a virtualenv.
+    const isSafeToShow = (folder: string): boolean =>
+      !realPaths(secrets).some((secret) => isInside(secret, folder)) &&
+      ![...unwanted, ...rest.writable].some((path) => isInside(folder, path));
+    const covered = [...toolchains.installations, ...granted].filter(
+      (folder) => hidden.some((path) => isInside(path, folder)) && isSafeToShow(folder),
     );
-    return confine(argv, { ...rest, readable, hidden });
+    return confine(argv, { ...rest, readable, hidden, readOnly: [...outermost(covered), ...rest.readOnly] });
   };
 }

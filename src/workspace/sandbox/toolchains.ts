@@ -45,6 +45,8 @@ const CERTIFICATE_VARIABLES = [
 
 export interface Toolchains {
   folders: string[];
+  /** The real paths of the toolchains themselves, even those that lie inside a system folder. */
+  installations: string[];
   variables: Record<string, string>;
 }
 
@@ -69,6 +71,7 @@ export function findToolchains(env: Environment): Toolchains {
     .filter((path) => !SYSTEM.some((root) => isInside(root, path)));
   return {
     folders: outermost([...system, ...others]),
+    installations: realPaths(candidates),
     variables: { ...Object.fromEntries(managers), PYTHONUSERBASE: join(home, ".local") },
   };
 }
