@@ -22,7 +22,7 @@ const configuresChecks = picomatch(
     "**/{jest,vitest,vite,playwright,cypress,eslint,ava}.config.*",
     "**/{.eslintrc*,.eslintignore,.mocharc*,biome.json*,tsconfig*.json}",
     // These run in place of a test runner, or before it.
-    "{pytest,unittest}{.py,/**}",
+    "{,src/}{pytest,unittest}{.py,/**}",
     "**/{sitecustomize.py,build.rs,go.work,.cargo/config*,.yarnrc*}",
     "**/{node_modules,site-packages,.venv}/**",
   ],

@@ -5,6 +5,7 @@ import type { RunSpec } from "../runs/spec.js";
 import { type CommandResult, runProgram } from "./command.js";
 import { commandEnvironment } from "./environment.js";
 import type { History } from "./history.js";
+import { pythonSources } from "./python.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
 import { realPaths } from "./sandbox/toolchains.js";
 
@@ -47,6 +48,8 @@ export async function runShell(
     ...commandEnvironment(settings.env, workflow.pass_env),
     ...history.tag,
   };
+  const sources = await pythonSources(root);
+  if (sources.length > 0) env.PYTHONPATH = sources.concat(env.PYTHONPATH || []).join(":");
   const limits = { cwd: root, timeoutMs: workflow.command_timeout_seconds * 1000, signal };
 
   if (!sandbox.confine) {

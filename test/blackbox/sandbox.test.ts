@@ -168,6 +168,24 @@ def test_serves(tmp_path):
       }),
     );
 
+    test.runIf(has("/usr/bin/python3", "-m", "venv", "-h"))(
+      "Python, importing the agent's code and not an installed copy",
+      async () => {
+        const files = {
+          "pyproject.toml": "",
+          "src/shop/__init__.py": "PRICE = 1\n",
+          "check.py": "import shop\nassert shop.PRICE == 1\n",
+          "install.sh":
+            "/usr/bin/python3 -m venv --without-pip .venv && cp -r src/shop .venv/lib/python3*/site-packages",
+          "sixphase.yaml": "setup: sh install.sh\nchecks: [.venv/bin/python check.py]",
+        };
+        const breakIt = use("write_file", { path: "src/shop/__init__.py", content: "PRICE = 2\n" });
+        const run = await service.run({ action: [use("run_test_suite"), breakIt] }, { files });
+        expect(run.outputs[0]).toContain("PASSED");
+        expect(run.record).toMatchObject({ stop_reason: "checks_failed", verified: false });
+      },
+    );
+
     test.runIf(process.env.CI || has("go", "version"))("Go", { timeout: 400_000 }, () =>
       expectVerified({
         "go.mod": "module a\n\ngo 1.19\n",
