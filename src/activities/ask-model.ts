@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Message } from "@anthropic-ai/sdk/resources/messages";
 import type { ModelResponse } from "../model/client.js";
-import { costOf } from "../model/cost.js";
+import { costOf, worstCase } from "../model/cost.js";
 import type { ModelRequest } from "../model/request.js";
 import type { Funding } from "../money/treasury.js";
 import { isThinking } from "../runs/transcript.js";
@@ -84,8 +84,15 @@ async function callAndAccount(
     step.emit({ type: "model_call", phase, model: model.id, stop_reason, usage, cost_usd, duration_ms });
   }
   step.releaseHold();
+  // Otherwise a gateway that cuts every long reply would have us pay for it again and again, under no cap.
+  const tokens = Math.min(Math.ceil(response.uncounted ?? 0), maxOutput);
+  const lost = { usd: worstCase(model, 0, tokens), tokens };
   // If this fails the worst case stays on the ledger, which is safe, and better than losing the reply.
-  await funding.settle(cost_usd ?? 0).catch(() => {});
+  await funding.settle((cost_usd ?? 0) + lost.usd).catch(() => {});
+  if (tokens > 0) {
+    await step.save();
+    await run.append({ iteration, events: [], hold: lost });
+  }
   return response;
 }
 

@@ -1,13 +1,17 @@
 import Anthropic from "@anthropic-ai/sdk";
-import type { Message } from "@anthropic-ai/sdk/resources/messages";
+import type { Message, RawContentBlockDelta } from "@anthropic-ai/sdk/resources/messages";
 import type { Settings } from "../config/settings.js";
 import type { Usage } from "../runs/events.js";
 import type { RunSpec } from "../runs/spec.js";
 import { classifyFailure, type Failure } from "./failure.js";
 import type { ModelRequest } from "./request.js";
 
-/** A reply that broke off has still been billed, for as much as its `usage` shows. */
-export type ModelResponse = ({ kind: "reply"; message: Message } | Failure) & { usage?: Usage };
+/** A reply that broke off has still been billed. The API counts output only at the end, so `usage` lacks it. */
+export type ModelResponse = ({ kind: "reply"; message: Message } | Failure) & {
+  usage?: Usage;
+  /** An estimate of the output tokens that arrived before the break. */
+  uncounted?: number;
+};
 
 export interface CallOptions {
   spec: RunSpec;
@@ -32,6 +36,7 @@ export function findSettingsProblem({ apiKey, baseUrl }: Settings): string | und
 
 /** The SDK's timeout ends when the headers arrive, so a stream that goes quiet needs one of its own. */
 const SILENCE_LIMIT_MS = 10 * 60_000;
+const BYTES_PER_TOKEN = 3;
 
 export function createModelClient(settings: Settings): ModelClient {
   const problem = findSettingsProblem(settings);
@@ -58,16 +63,20 @@ export function createModelClient(settings: Settings): ModelClient {
     );
     const silence = setTimeout(() => stream.abort(), SILENCE_LIMIT_MS);
     let usage: Usage | undefined;
-    stream.on("text", onText).on("streamEvent", (_event, snapshot) => {
+    let uncounted = 0;
+    stream.on("text", onText).on("streamEvent", (event, snapshot) => {
+      if (event.type === "content_block_delta") uncounted += bytesIn(event.delta) / BYTES_PER_TOKEN;
+      if (event.type === "message_delta") uncounted = 0;
       silence.refresh();
       usage = usageOf(snapshot);
     });
     try {
       const message = await stream.finalMessage();
-      if (message.stop_reason === null) return { kind: "outage", reason: "The reply broke off.", usage };
+      if (message.stop_reason === null)
+        return { kind: "outage", reason: "The reply broke off.", usage, uncounted };
       return { kind: "reply", message, usage };
     } catch (error) {
-      return { ...classifyFailure(error, model.id), usage };
+      return { ...classifyFailure(error, model.id), usage, uncounted };
     } finally {
       clearTimeout(silence);
     }
@@ -81,4 +90,10 @@ function usageOf({ usage }: Message): Usage {
     cache_creation_input_tokens: usage.cache_creation_input_tokens ?? 0,
     cache_read_input_tokens: usage.cache_read_input_tokens ?? 0,
   };
+}
+
+function bytesIn(delta: RawContentBlockDelta): number {
+  if (delta.type === "text_delta") return Buffer.byteLength(delta.text);
+  if (delta.type === "thinking_delta") return Buffer.byteLength(delta.thinking);
+  return delta.type === "input_json_delta" ? Buffer.byteLength(delta.partial_json) : 0;
 }

@@ -171,6 +171,14 @@ describe.concurrent("money", () => {
     expect(run.record.usage.cache_read_input_tokens).toBeGreaterThan(0);
   });
 
+  test("a reply that breaks off every time uses up the cap", async () => {
+    const long = { ...say("word ".repeat(3000)), breakOff: "overloaded_error" };
+    const run = await service.run({ action: () => long }, { max_cost_usd: 0.1 });
+    expect(run.record.stop_reason).toBe("budget");
+    expect(run.record.unconfirmed_cost_usd).toBeGreaterThan(0.04);
+    expect(run.script.of("action").length).toBeLessThanOrEqual(3);
+  });
+
   test("the cap holds even if every reply runs to its output limit", async () => {
     const action = (_, index) => ({ ...distinctRead(_, index), outputTokens: 1e9 });
     const run = await service.run({ action }, { max_cost_usd: 0.5 });
