@@ -129,11 +129,7 @@ export async function pinBatch(
       `${FEATURES_BRANCH} would have nowhere to go. Turn publishing on for this URL under "remotes" in service.yaml, or use a local clone.`,
     );
   }
-  if (found.isCarryOnCheckedOut) {
-    throw new UserError(
-      `${FEATURES_BRANCH} is checked out in ${source.repo}, and Sixphase never moves a branch under you. Switch to another.`,
-    );
-  }
+  if (found.branchProblem) throw new UserError(found.branchProblem);
   requireReady(config, settings);
 
   const critic = findWorkflow(config, "critic");

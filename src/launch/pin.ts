@@ -51,6 +51,7 @@ export async function pinRun(request: RunRequest, { settings, secrets }: Service
     remotes: config.service.remotes,
     env: settings.env,
   });
+  if (canWrite(workflow) && found.branchProblem) throw new UserError(found.branchProblem);
   requireReady(config, settings);
 
   const { source, entries } = found;

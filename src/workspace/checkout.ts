@@ -58,11 +58,7 @@ export class Checkout {
     this.#matches = undefined;
     this.#written.clear();
     await mkdir(this.root, { recursive: true });
-    await this.#resetFiles(commit).catch(async () => {
-      // A test can leave a folder read-only, and then only root could change what is in it.
-      await promisify(execFile)("chmod", ["-R", "u+rwX", this.root]).catch(() => {}); // The retry says what is wrong.
-      await this.#resetFiles(commit);
-    });
+    await this.#despiteModes(() => this.#resetFiles(commit));
     // So that a check which asks git about the repository gets sensible answers.
     // Replaced in one step, because git does not take a folder with half a HEAD for a repository.
     const head = join(this.history.gitFolder, "HEAD");
@@ -72,6 +68,12 @@ export class Checkout {
     await writeFile(join(this.root, ".git"), `gitdir: ${this.history.gitFolder}\n`);
     this.#matches = commit;
     this.#isDisturbed = false;
+  }
+
+  /** Undoes what commands did to tracked files, and leaves what they built. */
+  async undoEdits(): Promise<void> {
+    const commit = this.#isDisturbed && this.#matches;
+    if (commit) await this.#despiteModes(() => this.git.text(["read-tree", "--reset", "-u", commit]));
   }
 
   async write(place: Place, content: Buffer): Promise<void> {
@@ -209,6 +211,14 @@ export class Checkout {
     await this.#updateIndex(["--add", "--remove", "--replace"], [...this.#written]);
     this.#written.clear();
     await rm(this.#writeList, { force: true });
+  }
+
+  /** A test can leave a folder read-only, and then only root could change what is in it. */
+  async #despiteModes(change: () => Promise<unknown>): Promise<void> {
+    await change().catch(async () => {
+      await promisify(execFile)("chmod", ["-R", "u+rwX", this.root]).catch(() => {}); // The retry says what is wrong.
+      await change();
+    });
   }
 
   async #updateIndex(flags: readonly string[], paths: readonly string[]): Promise<void> {

@@ -18,6 +18,8 @@ export async function runChecks(
   const passes: string[] = [];
   const failures: string[] = [];
   for (const command of commands) {
+    // A formatter or generator among the checks must not do the work that a later one then passes.
+    await checkout.undoEdits();
     const result = await checkout.run(command, { signal });
     const passed = result.exitCode === 0;
     results.push({ command, passed, exit_code: result.exitCode });

@@ -138,7 +138,8 @@ export class History {
 
     const git = new Git(draft, { ...env, GIT_DIR: draft });
     try {
-      const clone = ["clone", "--quiet", "--bare", "--template=", "--", repo, draft];
+      // Objects borrowed from another repository would be out of the sandbox's reach.
+      const clone = ["clone", "--quiet", "--bare", "--dissociate", "--template=", "--", repo, draft];
       await new Git(this.folder, env).text(clone, { signal });
       if (!(await git.text(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { accept: [1] }))) {
         await git.text(["fetch", "--quiet", "--", repo, commit], { signal });

@@ -19,7 +19,8 @@ export interface Inspection {
   entries: string[];
   notices: string[];
   file?: Buffer;
-  isCarryOnCheckedOut: boolean;
+  /** Why Sixphase could not make or move its branch there. */
+  branchProblem?: string;
 }
 
 /** Finds the commit that a run would start at, and reads what it says about itself. Changes nothing. */
@@ -43,6 +44,7 @@ async function inspect(opened: Opened, { carryOnFrom, alsoRead }: InspectOptions
   const { git } = opened;
   const notices = [...opened.notices];
   const at = { ...opened.at, ...(carryOnFrom && (await earlierWork(git, carryOnFrom, opened.at, notices))) };
+  await requireWhole(git, at);
   const [tree, listing] = await Promise.all([
     git.text(["rev-parse", `${at.commit}^{tree}`]),
     git.list(["ls-tree", "-z", at.commit]),
@@ -62,14 +64,13 @@ async function inspect(opened: Opened, { carryOnFrom, alsoRead }: InspectOptions
   if (entries.includes(".gitmodules"))
     notices.push("Submodules are not checked out for the agent, and it cannot change them.");
 
-  const worktrees = carryOnFrom ? await git.text(["worktree", "list", "--porcelain"]) : "";
   return {
     source: { ...at, tree },
     profile: await readProfile(snapshot),
     entries,
     notices,
     file: alsoRead && entries.includes(alsoRead) ? await snapshot.read(alsoRead) : undefined,
-    isCarryOnCheckedOut: worktrees.split("\n").includes(`branch refs/heads/${carryOnFrom}`),
+    branchProblem: await findBranchProblem(git, at.repo, carryOnFrom),
   };
 }
 
@@ -95,4 +96,26 @@ async function earlierWork(
     );
   }
   return { ref: branch, commit };
+}
+
+/** A partial clone fetches files as they are needed, which our own git calls never do. */
+async function requireWhole(git: Git, { repo, commit }: Opened["at"]): Promise<void> {
+  if (!(await git.text(["rev-list", "--objects", "--no-walk", "--missing=print", "--quiet", commit]))) return;
+  const short = commit.slice(0, 8);
+  throw new UserError(
+    `repo: ${repo} is a partial clone that lacks files of commit ${short}. Get them with "git archive ${short} >/dev/null", or use a full clone.`,
+  );
+}
+
+async function findBranchProblem(
+  git: Git,
+  repo: string,
+  moving: string | undefined,
+): Promise<string | undefined> {
+  if (await git.text(["rev-parse", "--quiet", "--verify", "refs/heads/sixphase"], { accept: [1] })) {
+    return `repo: ${repo} has a branch "sixphase", so git cannot make "sixphase/<id>". Rename it: git branch -m sixphase NEW`;
+  }
+  const worktrees = moving ? await git.text(["worktree", "list", "--porcelain"]) : "";
+  if (!worktrees.split("\n").includes(`branch refs/heads/${moving}`)) return undefined;
+  return `${moving} is checked out in ${repo}, and Sixphase never moves a branch under you. Switch to another.`;
 }

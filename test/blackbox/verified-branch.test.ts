@@ -51,6 +51,25 @@ describe.concurrent("the result of a run", () => {
     expect(git(repo, "ls-tree", "--name-only", run.record.branch)).not.toContain("staged.txt");
   });
 
+  test("is refused at the start if its branch cannot be made, or its files are not there", async () => {
+    const taken = repoWith(BUGGY);
+    git(taken, "branch", "sixphase");
+    git(taken, "config", "uploadpack.allowFilter", "true");
+    const partial = folderWith();
+    git(partial, "clone", "--filter=blob:none", "--no-checkout", `file://${taken}`, ".");
+    const refusal = async (repo) =>
+      (await (await service.request("POST", "runs", { task: "x", repo })).json()).detail;
+    expect(await refusal(taken)).toContain("git branch -m");
+    expect(await refusal(partial)).toContain("partial clone");
+  });
+
+  test("can come from a clone that borrows its objects", async () => {
+    const repo = folderWith();
+    git(repo, "clone", "--shared", repoWith(BUGGY), ".");
+    const run = await service.run({ action: [FIX] }, { repo, checks: ["git log"] });
+    expect(run.record.verified).toBe(true);
+  });
+
   test("starts from the ref that was asked for", async () => {
     const repo = repoWith(BUGGY);
     git(repo, "tag", "v1");
@@ -132,6 +151,18 @@ describe.concurrent("the checks", () => {
       action: [calls(FIX.content[0], ...paths.map((path) => write(path)))],
     });
     expect(record.flags.check_definitions_changed).toEqual(paths);
+  });
+
+  test("each see the agent's files, not those that an earlier check rewrote", async () => {
+    const checks = ["echo 'echo 5' > add.sh; touch built", "test -f built", "sh test/add.sh"];
+    const run = await service.run({ action: [calls(write("a.txt"))] }, { checks });
+    expect(
+      run
+        .all("check")
+        .slice(0, 3)
+        .map(({ passed }) => passed),
+    ).toEqual([true, true, false]);
+    expect(run.record.verified).toBe(false);
   });
 
   test("can be replaced by the request", async () => {
