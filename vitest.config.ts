@@ -9,7 +9,7 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       project("unit", ["test/unit/**/*.test.ts"]),
-      project("embedded", ["test/{blackbox,cli}/**/*.test.ts"]),
+      project("embedded", ["test/{blackbox,cli,upgrade}/**/*.test.ts"]),
       project("engine", ["test/{blackbox,engine}/*.test.ts"], { provide: { host: "engine" } }),
       project("smoke", ["test/smoke/*.test.ts"], { testTimeout: 600_000 }),
     ],

@@ -1,4 +1,5 @@
-import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { cpSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 export const FIXTURES = join(import.meta.dirname, "../fixtures/data");
@@ -12,9 +13,16 @@ export function filesIn(folder) {
     .map((entry) => join(entry.parentPath, entry.name));
 }
 
-export function copyReplacing(from, to, oldText, newText) {
+/** Copies a data folder, with the repository, and any other paths, moved from one place to another. */
+export function copyReplacing(from, to, repoMove, ...otherMoves) {
   cpSync(from, to, { recursive: true, filter: (path) => !/\/(workspaces|locks|owners|key)$/.test(path) });
   for (const path of filesIn(to).filter((name) => /\.jsonl?$/.test(name))) {
-    writeFileSync(path, readFileSync(path, "utf8").replaceAll(oldText, newText));
+    writeFileSync(
+      path,
+      [repoMove, ...otherMoves].reduce((text, move) => text.replaceAll(...move), readFileSync(path, "utf8")),
+    );
   }
+  const boardOf = (repo) =>
+    join(to, "boards", `${createHash("sha256").update(repo).digest("hex").slice(0, 32)}.jsonl`);
+  renameSync(...repoMove.map(boardOf));
 }

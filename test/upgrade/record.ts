@@ -6,12 +6,13 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LOOP_VERSION } from "../../src/loop/state.js";
 import { FORMAT } from "../../src/storage/format.js";
-import { hanging } from "../stand-in/replies.js";
-import { BUGGY, git, repoWith } from "../support/files.js";
+import { hanging, say } from "../stand-in/replies.js";
+import { ACCEPT, reject, startBatch } from "../support/features.js";
+import { BUGGY, FIX, git, repoWith } from "../support/files.js";
 import { until } from "../support/process.js";
 import { useService } from "../support/service.js";
 import { copyReplacing, FIXTURES, REPO_PLACEHOLDER } from "./folder.js";
-import { CONFIG, SCENARIOS } from "./scenarios.js";
+import { CONFIG, FEATURE_FILES, SCENARIOS } from "./scenarios.js";
 
 const service = useService(CONFIG);
 
@@ -34,20 +35,41 @@ async function runUntilItWaits({ replies, request, until: event, messageDuring }
   return run;
 }
 
+async function runBatchUntilItWaits(repo) {
+  const verdicts = { A: [ACCEPT], B: [reject("Not yet."), hanging] };
+  const action = ({ headers, text, results }) => {
+    if (headers["x-sixphase-workflow"] === "critic") return verdicts[text.match(/Feature (\w):/)[1]].shift();
+    return results.length > 0 ? say("Built.") : FIX;
+  };
+  service.model.script({ action }).marker = "[the batch]";
+  const id = await startBatch(service, { repo });
+  await until(
+    async () =>
+      (await service.get(`features/${id}`)).features[0].attempts[0]?.stage === "gate" &&
+      verdicts.B.length === 0,
+  );
+}
+
 test("records a data folder with runs in flight", async () => {
   const target = join(FIXTURES, `format-${FORMAT}-loop-${LOOP_VERSION}`);
   expect(existsSync(target), `${target} has been recorded already`).toBe(false);
 
-  const repo = repoWith(BUGGY);
+  const repo = repoWith({ ...BUGGY, ...FEATURE_FILES });
+  await runBatchUntilItWaits(repo);
   const runs = await Promise.all(Object.values(SCENARIOS).map((scenario) => runUntilItWaits(scenario, repo)));
   const manifest = [];
-  for (const [index, [name, { callsLeft, answer }]] of Object.entries(SCENARIOS).entries()) {
+  for (const [index, [name, { callsLeft }]] of Object.entries(SCENARIOS).entries()) {
     const { id, record, events } = await runs[index].refresh();
-    manifest.push({ name, id, callsLeft, answer, record, events: events.map(({ type }) => type).join(" ") });
+    manifest.push({ name, id, callsLeft, record, events: events.map(({ type }) => type).join(" ") });
   }
   await service.stop();
 
-  copyReplacing(service.env.SIXPHASE_HOME, join(target, "home"), repo, REPO_PLACEHOLDER);
+  copyReplacing(
+    service.env.SIXPHASE_HOME,
+    join(target, "home"),
+    [repo, REPO_PLACEHOLDER],
+    [service.configFolder, "/"],
+  );
   git(repo, "bundle", "create", join(target, "repository.bundle"), "HEAD", "main");
   writeFileSync(
     join(target, "runs.json"),

@@ -6,7 +6,23 @@ import { FIX } from "../support/files.js";
 
 const read = (limit) => use("read_file", { path: "add.sh", limit });
 
-export const CONFIG = { "workflows.yaml": "workflows:\n  sparse: { thought_mode: sparse }" };
+export const CONFIG = {
+  "service.yaml": "features: { parallel: 2 }",
+  "workflows.yaml": `
+defaults: { pass_env: [UPGRADED] }
+workflows:
+  sparse: { thought_mode: sparse }
+  asking: { approvals: { ask: [write_file] }, approval_timeout_seconds: 20 }
+`,
+};
+
+/** The batch is killed with one feature at the gate, and the other's second attempt with the critic. */
+export const FEATURE_FILES = {
+  "sixphase.yaml": `checks: [sh test/add.sh]\ne2e: test -n "$UPGRADED" || sleep 300\n`,
+  "feature_list.json": JSON.stringify(
+    ["A", "B"].map((id) => ({ id, description: "[the batch]", passes: false })),
+  ),
+};
 
 export const SCENARIOS = {
   finished: { replies: { action: [FIX] }, until: "finished", callsLeft: [] },
@@ -52,6 +68,13 @@ export const SCENARIOS = {
   "on a timer": {
     replies: { action: [FIX, failing(429, "rate_limit_error", "Later", { "retry-after": "20" })] },
     until: "retry",
+    callsLeft: ["action", "summary"],
+  },
+
+  "while waiting for an approval": {
+    request: { workflow: "asking", thinking_level: "off" },
+    replies: { action: [FIX, use("write_file", { path: "a.txt", content: "a" })] },
+    until: "approval",
     callsLeft: ["action", "summary"],
   },
 

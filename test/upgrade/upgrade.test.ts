@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { LOOP_VERSION } from "../../src/loop/state.js";
 import { FORMAT } from "../../src/storage/format.js";
+import { ACCEPT, batchEnded, history } from "../support/features.js";
 import { folderWith, git } from "../support/files.js";
 import { cli, environment } from "../support/process.js";
 import { KEY, Service, StartedRun, serveEmbedded, useModel } from "../support/service.js";
@@ -16,8 +17,8 @@ function restore(version) {
   const repo = folderWith();
   git(repo, "clone", "-q", join(FIXTURES, version, "repository.bundle"), ".");
   const config = folderWith({ "service.yaml": "retention_days: false" });
-  const env = environment(model, { SIXPHASE_KEY: KEY, SIXPHASE_CONFIG: config });
-  copyReplacing(join(FIXTURES, version, "home"), env.SIXPHASE_HOME, REPO_PLACEHOLDER, repo);
+  const env = environment(model, { SIXPHASE_KEY: KEY, SIXPHASE_CONFIG: config, UPGRADED: "yes" });
+  copyReplacing(join(FIXTURES, version, "home"), env.SIXPHASE_HOME, [REPO_PLACEHOLDER, repo]);
   return { repo, env };
 }
 
@@ -28,6 +29,7 @@ test("there is a recorded data folder for the current versions", () => {
 describe.each(readdirSync(FIXTURES))("data from %s", (version) => {
   const service = new Service();
   const scripts = new Map();
+  const batchScript = Object.assign(model.script({ action: ACCEPT }), { marker: "[the batch]" });
   let repo;
   beforeAll(async () => {
     const restored = restore(version);
@@ -37,15 +39,19 @@ describe.each(readdirSync(FIXTURES))("data from %s", (version) => {
     Object.assign(service, await serveEmbedded(restored.env));
   });
 
+  test.concurrent("a feature batch ends with its history whole, repeating no attempt", async () => {
+    const [id] = readdirSync(join(FIXTURES, version, "home/batches"));
+    const { features } = await batchEnded(service, id);
+    expect(features.map(history)).toEqual([["low accepted"], ["low rejected", "med accepted"]]);
+    expect(batchScript.requests.map(({ phase }) => phase)).toEqual(["action", "summary"]);
+    expect(git(repo, "show", "sixphase/features:feature_list.json")).not.toContain("false");
+  });
+
   test.concurrent.each(runsOf(version))(
     "a run stopped $name ends verified, repeating nothing",
     async (before) => {
-      const run = new StartedRun(service, before.id);
-      if (before.answer) {
-        const [{ id }] = (await run.refresh()).record.pending_approvals;
-        expect((await run.post(`approvals/${id}`, before.answer)).status).toBe(202);
-      }
-      const { record, events } = await run.finished();
+      const run = await new StartedRun(service, before.id).finished();
+      const { record, events } = run;
 
       expect(record).toMatchObject({ status: "completed", verified: true, task: before.record.task });
       expect(
