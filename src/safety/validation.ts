@@ -25,6 +25,9 @@ export async function validate({ tool, input }: ParsedCall, context: ToolContext
 export async function validateChanges(paths: readonly string[], context: ToolContext): Promise<void> {
   const { checkout, run, secrets } = context;
   await requireWritable(paths, context);
+  const garbled = paths.find((path) => path.includes("\ufffd"));
+  if (garbled)
+    throw new Denial("validation", `The name of ${garbled} is not UTF-8, so it cannot be committed.`);
   let bytes = 0;
   for (const path of paths) {
     const info = await ifExists(lstat(join(checkout.root, path)));

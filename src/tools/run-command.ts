@@ -4,6 +4,7 @@ import { Denial } from "../safety/layer.js";
 import { protectedFiles } from "../safety/protected-files.js";
 import { validateChanges } from "../safety/validation.js";
 import { describeExit } from "../workspace/command.js";
+import { allFiles, changedPaths, ignoredFiles, keepPaths } from "../workspace/command-changes.js";
 import { canWrite, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
 
 const NO_GIT = "Git is not available to commands here, because the repository has protected files.";
@@ -28,7 +29,7 @@ export const runCommand: Tool = defineTool({
           "repository were undone, but any other effects may have happened. Check before you repeat it.",
       );
     }
-    const before = await checkout.allFiles();
+    const before = await allFiles(checkout);
     const hide = before.filter(protectedFiles(run.spec.guardrails));
     await run.append({ key, iteration: run.progress.iteration, events: [] });
 
@@ -46,7 +47,7 @@ export const runCommand: Tool = defineTool({
 
 /** Keeps the command's changes to files if they may be kept, and says which were not. */
 async function keepChanges(context: ToolContext): Promise<string | undefined> {
-  const { paths, repositories } = await context.checkout.changedPaths();
+  const { paths, repositories } = await changedPaths(context.checkout);
   if (paths.length > 0 && !canWrite(context.run.spec.workflow)) {
     return "This workflow cannot write, so its changes to files were discarded.";
   }
@@ -55,7 +56,7 @@ async function keepChanges(context: ToolContext): Promise<string | undefined> {
       ? new Denial(error.layer, `${error.message} The command ran, and all its changes to files were undone.`)
       : error;
   });
-  await context.checkout.keep(paths);
+  await keepPaths(context.checkout, paths);
   return repositories.length > 0
     ? `Nested git repositories were discarded: ${repositories.join(", ")}`
     : undefined;
@@ -67,7 +68,7 @@ async function describeIgnored(
   { checkout }: ToolContext,
 ): Promise<string | undefined> {
   const known = new Set(before);
-  const added = (await checkout.ignoredFiles()).filter((path) => !known.has(path));
+  const added = (await ignoredFiles(checkout)).filter((path) => !known.has(path));
   if (added.length === 0) return undefined;
   const more = added.length > IGNORED_LISTED ? ", …" : "";
   return `Git ignores these new paths, so they will not be on the branch: ${added.slice(0, IGNORED_LISTED).join(", ")}${more}`;

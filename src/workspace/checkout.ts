@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { lstat, mkdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { Settings } from "../config/settings.js";
@@ -130,50 +130,6 @@ export class Checkout {
     });
   }
 
-  /**
-   * What differs from the last checkpoint. `git add` and `git status` would not do: they run git
-   * inside any nested repository, under that repository's own config.
-   */
-  async changedPaths(): Promise<{ paths: string[]; repositories: string[] }> {
-    const listed = await this.git.list(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
-    const untouched = await this.#onlyUnnormalised();
-    return {
-      paths: [...new Set(listed.filter((path) => !path.endsWith("/") && !untouched.has(path)))],
-      repositories: listed.filter((path) => path.endsWith("/")),
-    };
-  }
-
-  /** Puts a command's changes to these paths in the next checkpoint. */
-  async keep(paths: readonly string[]): Promise<void> {
-    // Dropping the old entries first lets a folder become a file or a symlink, and the reverse.
-    await this.#updateIndex(["--force-remove"], paths);
-    const present: string[] = [];
-    for (const path of paths) {
-      const folder = dirname(join(this.root, path));
-      const isDirect = (await ifExists(realpath(folder))) === folder;
-      const info = isDirect ? await ifExists(lstat(join(this.root, path))) : undefined;
-      if (info?.isFile() || info?.isSymbolicLink()) present.push(path);
-    }
-    await this.#updateIndex(["--add", "--replace"], present);
-  }
-
-  /** Tracked and ignored files alike, but not those inside a folder that is ignored whole. */
-  async allFiles(): Promise<string[]> {
-    return (await Promise.all([this.git.list(["ls-files", "-z"]), this.ignoredFiles()])).flat();
-  }
-
-  async ignoredFiles(): Promise<string[]> {
-    const paths = await this.git.list([
-      "ls-files",
-      "-z",
-      "--others",
-      "--ignored",
-      "--exclude-standard",
-      "--directory",
-    ]);
-    return paths.map((path) => path.replace(/\/$/, ""));
-  }
-
   /** Has git ignore what `setup` installed, so that it is neither committed nor cleaned away. */
   async ignoreUntracked(): Promise<void> {
     const exclude = join(this.history.gitFolder, "info", "exclude");
@@ -185,18 +141,9 @@ export class Checkout {
     await writeFile(exclude, patterns.join(""));
   }
 
-  /** Git calls a file modified, though nothing touched it, if it was committed with CRLF against its attributes. */
-  async #onlyUnnormalised(): Promise<Set<string>> {
-    const untouched = new Set<string>();
-    for (const entry of await this.git.list(["ls-files", "-z", "--modified", "--stage", "--eol"])) {
-      const [, mode, blob = "", path] =
-        entry.match(/^100(\d+) (\w+) 0\ti\/(?:crlf|mixed) +w\/(?:crlf|mixed) [^\t]*\t(.+)$/s) ?? [];
-      if (!path) continue;
-      const isExecutable = ((await lstat(join(this.root, path))).mode & 0o100) !== 0;
-      const asItIs = await this.git.text(["hash-object", "--no-filters", "--", path]);
-      if (asItIs === blob && isExecutable === (mode === "755")) untouched.add(path);
-    }
-    return untouched;
+  async updateIndex(flags: readonly string[], paths: readonly string[]): Promise<void> {
+    const input = paths.map((path) => `${path}\0`).join("");
+    if (input) await this.git.text(["update-index", ...flags, "-z", "--stdin"], { input });
   }
 
   async #resetFiles(commit: string): Promise<void> {
@@ -208,7 +155,7 @@ export class Checkout {
   /** Stages even ignored paths: the branch must hold every file that the checks passed with. */
   async #stageWrites(): Promise<void> {
     if (this.#written.size === 0) return;
-    await this.#updateIndex(["--add", "--remove", "--replace"], [...this.#written]);
+    await this.updateIndex(["--add", "--remove", "--replace"], [...this.#written]);
     this.#written.clear();
     await rm(this.#writeList, { force: true });
   }
@@ -219,11 +166,6 @@ export class Checkout {
       await promisify(execFile)("chmod", ["-R", "u+rwX", this.root]).catch(() => {}); // The retry says what is wrong.
       await change();
     });
-  }
-
-  async #updateIndex(flags: readonly string[], paths: readonly string[]): Promise<void> {
-    const input = paths.map((path) => `${path}\0`).join("");
-    if (input) await this.git.text(["update-index", ...flags, "-z", "--stdin"], { input });
   }
 
   /** `git clean` spares ignored paths, so a write to one that a crash left unrecorded is undone here. */

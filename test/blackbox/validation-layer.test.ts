@@ -200,6 +200,15 @@ describe.concurrent("a command's changes", () => {
     expect(run.record.branch).toBeNull();
   });
 
+  test.runIf(process.platform === "linux")(
+    "are refused aloud if a file's name cannot be committed",
+    async () => {
+      const run = await runEach([command("touch fine caf`printf '\\351'`")]);
+      expect(run.outputs[0]).toMatch(/not UTF-8.*undone/);
+      expect(run.record.branch).toBeNull();
+    },
+  );
+
   test("cannot be overwritten unseen", async () => {
     const run = await runEach(
       [read("a"), command("cp b a"), write("a", "mine"), read("a"), write("a", "mine")],

@@ -1,0 +1,63 @@
+import { lstat, realpath } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { ifExists } from "../errors.js";
+import type { Checkout } from "./checkout.js";
+
+// Finds out what a command did to a checkout. `git add` and `git status` would not do: they run git
+// inside any nested repository, under that repository's own config.
+
+/** What differs from the last checkpoint. */
+export async function changedPaths(checkout: Checkout): Promise<{ paths: string[]; repositories: string[] }> {
+  const listed = await checkout.git.list(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
+  const untouched = await onlyUnnormalised(checkout);
+  return {
+    paths: [...new Set(listed.filter((path) => !path.endsWith("/") && !untouched.has(path)))],
+    repositories: listed.filter((path) => path.endsWith("/")),
+  };
+}
+
+/** Puts the changes to these paths in the next checkpoint. */
+export async function keepPaths(checkout: Checkout, paths: readonly string[]): Promise<void> {
+  // Dropping the old entries first lets a folder become a file or a symlink, and the reverse.
+  await checkout.updateIndex(["--force-remove"], paths);
+  const present: string[] = [];
+  for (const path of paths) {
+    const absolute = join(checkout.root, path);
+    const isDirect = (await ifExists(realpath(dirname(absolute)))) === dirname(absolute);
+    const info = isDirect ? await ifExists(lstat(absolute)) : undefined;
+    if (info?.isFile() || info?.isSymbolicLink()) present.push(path);
+  }
+  await checkout.updateIndex(["--add", "--replace"], present);
+}
+
+/** Tracked and ignored files alike, but not those inside a folder that is ignored whole. */
+export async function allFiles(checkout: Checkout): Promise<string[]> {
+  return (await Promise.all([checkout.git.list(["ls-files", "-z"]), ignoredFiles(checkout)])).flat();
+}
+
+export async function ignoredFiles({ git }: Checkout): Promise<string[]> {
+  const paths = await git.list([
+    "ls-files",
+    "-z",
+    "--others",
+    "--ignored",
+    "--exclude-standard",
+    "--directory",
+  ]);
+  return paths.map((path) => path.replace(/\/$/, ""));
+}
+
+/** Git calls a file modified, though nothing touched it, if it was committed with CRLF against its attributes. */
+async function onlyUnnormalised({ git, root }: Checkout): Promise<Set<string>> {
+  const untouched = new Set<string>();
+  for (const entry of await git.list(["ls-files", "-z", "--modified", "--stage", "--eol"])) {
+    const [, mode, blob = "", path] =
+      entry.match(/^100(\d+) (\w+) 0\ti\/(?:crlf|mixed) +w\/(?:crlf|mixed) [^\t]*\t(.+)$/s) ?? [];
+    const info = path && (await ifExists(lstat(join(root, path))));
+    if (!path || !info) continue;
+    const isExecutable = (info.mode & 0o100) !== 0;
+    const asItIs = await git.text(["hash-object", "--no-filters", "--", path]);
+    if (asItIs === blob && isExecutable === (mode === "755")) untouched.add(path);
+  }
+  return untouched;
+}
