@@ -9,6 +9,8 @@ import { type Activity, done, type Step, stop } from "./step.js";
 export const gate: Activity<"gate"> = async (step) => {
   const { run, signal, call, services } = step;
   const { checks, e2e } = run.spec.profile;
+  // An interrupted try may have left the checkout built from the tree before the change.
+  await services.workspaces.remove(run.id);
   await applySeed(step);
   const refusal = refusalToRunUnconfined(step, call.key, "checks", [...checks, ...(e2e ? [e2e] : [])]);
   if (refusal) return stop("checks_failed", `The gate's commands were not approved. ${refusal}`);
@@ -22,33 +24,44 @@ export const gate: Activity<"gate"> = async (step) => {
 };
 
 async function failingFeature(step: Step, checkout: Checkout): Promise<string | undefined> {
-  const { spec, progress } = step.run;
-  const { e2e } = spec.profile;
-  if (!e2e || !spec.gate) return undefined;
+  const { source, profile, gate } = step.run.spec;
+  const { e2e } = profile;
+  if (!e2e || !gate) return undefined;
   const runE2e = (id: string): Promise<CheckRun> =>
     runChecks(checkout, [`export SIXPHASE_FEATURE_ID=${quoted(id)}; ${e2e}`], step.signal);
 
-  const own = failureIn(step, await runE2e(spec.gate.feature_id));
+  const own = failureIn(step, await runE2e(gate.feature_id));
   if (own) return own;
-  for (const { id, was_gated } of spec.gate.earlier) {
+
+  // Someone else marked these as passing, and their tests may never have passed.
+  const doubtful = new Map<string, string>();
+  for (const { id, was_gated } of gate.earlier) {
     const failure = failureIn(step, await runE2e(id));
     if (!failure) continue;
-    // Someone else marked this one as passing, and its test may never have passed.
-    if (!was_gated) {
-      await checkout.restore(spec.source);
-      const failedBefore = !(await runE2e(id)).results[0]?.passed;
-      await checkout.restore(progress.checkpoint);
-      if (failedBefore) {
-        step.emit({
-          type: "notice",
-          text: `Feature ${id} is marked as passing, but its e2e test failed before this change too.`,
-        });
-        continue;
-      }
-    }
-    return `The change breaks feature ${id}, which passed before.\n${failure}`;
+    const breakage = `The change breaks feature ${id}, which passed before.\n${failure}`;
+    if (was_gated) return breakage;
+    doubtful.set(id, breakage);
+  }
+  if (doubtful.size === 0) return undefined;
+
+  await checkout.restore(source);
+  const isRebuilt = await rebuild(step, checkout);
+  for (const [id, breakage] of doubtful) {
+    if (!isRebuilt || (await runE2e(id)).results[0]?.passed) return breakage;
+    step.emit({
+      type: "notice",
+      text: `Feature ${id} is marked as passing, but its e2e test fails, and did before Sixphase's change too.`,
+    });
   }
   return undefined;
+}
+
+/** An e2e test may use what setup or the checks build, which would otherwise be the change's, or missing. */
+async function rebuild({ run, signal }: Step, checkout: Checkout): Promise<boolean> {
+  const { setup, checks } = run.spec.profile;
+  if (setup && (await checkout.run(setup, { signal, network: true })).exitCode !== 0) return false;
+  await runChecks(checkout, checks, signal);
+  return true;
 }
 
 function failureIn(step: Step, { results, report }: CheckRun): string | undefined {

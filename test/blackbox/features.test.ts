@@ -161,6 +161,25 @@ describe.concurrent("a batch", SLOW, () => {
     expect((await service.get(`runs/${run_id}`)).changed_files).toEqual(["A.txt"]);
   });
 
+  test.each([
+    ["the checks", "checks: [sh build.sh]"],
+    ["setup", "setup: sh build.sh"],
+  ])("sees that an earlier feature broke when e2e tests what is built by %s", async (_name, building) => {
+    const files = {
+      "old.txt": "ok\n",
+      ".gitignore": "dist\n",
+      "build.sh": "mkdir -p dist && cp *.txt dist\n",
+      "sixphase.yaml": `${building}\ne2e: cd dist && sh ../e2e.sh\n`,
+    };
+    const coder = (_id, attempt) =>
+      attempt === 1 ? writing({ "new.txt": "ok\n", "old.txt": "ruined\n" }) : undefined;
+    const { repo } = project([{ id: "old", passes: true }, { id: "new" }], { coder, files });
+    expect(history((await runBatch(service, { repo })).features[1])).toEqual([
+      "low gate_failed",
+      "med accepted",
+    ]);
+  });
+
   test("uses no attempt on an outage", async () => {
     const outage = [
       failing(529, "overloaded_error"),
