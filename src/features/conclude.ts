@@ -17,6 +17,7 @@ export async function conclude(services: Services, batch: Batch, faults: number)
   const ended: BatchRecord = {
     ...record,
     features,
+    notices: [...record.notices, ...(await gateNotices(services, record))],
     status: state.halt?.status ?? (isComplete ? "completed" : "failed"),
   };
   if (ended.branch) {
@@ -36,6 +37,16 @@ export async function conclude(services: Services, batch: Batch, faults: number)
   for (const request of board.requests.values())
     if (request.isOpen) await board.record({ request: { ...request, isOpen: false } });
   await board.record({ batch: { ...state, hasEnded: true } });
+}
+
+/** What the gates let through, such as a feature that someone marked as passing and that does not pass. */
+async function gateNotices({ store }: Services, { features, accepted }: BatchRecord): Promise<Set<string>> {
+  const notices = new Set<string>();
+  for (const { attempts } of features.filter(({ id }) => accepted.includes(id))) {
+    const gate = await store.find(attempts.at(-1)?.runs.gate ?? "");
+    for (const notice of gate?.progress.notices ?? []) notices.add(notice);
+  }
+  return notices;
 }
 
 /** A halted batch leaves some features between attempts or stages, for the next batch to take up. */

@@ -128,13 +128,15 @@ describe.concurrent("a batch", SLOW, () => {
       attempt === 1 ? writing({ "new.txt": "ok\n", "old.txt": "ruined\n" }) : undefined;
     const features = [{ id: "phantom", passes: true }, { id: "old", passes: true }, { id: "new" }];
     const { repo } = project(features, { coder, files: { "old.txt": "ok\n" } });
-    const { attempts } = (await runBatch(service, { repo })).features[2];
+    const batch = await runBatch(service, { repo });
+    const { attempts } = batch.features[2];
 
     expect(history({ attempts })).toEqual(["low gate_failed", "med accepted"]);
     expect(attempts[0].reason).toContain("breaks feature old");
     expect((await service.get(`runs/${attempts[1].runs.gate}`)).notices.join()).toContain(
       "phantom is marked as passing",
     );
+    expect(batch.notices.join()).toContain("phantom is marked as passing");
     expect(git(repo, "show", "sixphase/features:old.txt")).toBe("ok");
   });
 
