@@ -46,6 +46,8 @@ export interface BatchState {
 export interface RetryRequest {
   feature: string;
   reason?: string;
+  /** The queue message that asked, as `seen` knows it. */
+  message?: string;
   isOpen: boolean;
 }
 

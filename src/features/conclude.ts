@@ -3,6 +3,7 @@ import { proposeChange } from "../delivery/propose.js";
 import { firstLine } from "../runs/markup.js";
 import type { Services } from "../services.js";
 import { type Batch, type BatchSpec, FEATURES_BRANCH } from "./batch.js";
+import { identityOf } from "./board.js";
 import { type BatchRecord, batchRecord, type FeatureRecord } from "./record.js";
 
 /** Ends a batch that has nothing left to do. Called under the board's lock. */
@@ -17,7 +18,7 @@ export async function conclude(services: Services, batch: Batch, faults: number)
   const ended: BatchRecord = {
     ...record,
     features,
-    notices: [...record.notices, ...(await gateNotices(services, record))],
+    notices: [...record.notices, ...(await gateNotices(services, record)), ...unmetRequests(batch)],
     status: state.halt?.status ?? (isComplete ? "completed" : "failed"),
   };
   if (ended.branch) {
@@ -33,9 +34,11 @@ export async function conclude(services: Services, batch: Batch, faults: number)
   }
   await services.batches.saveRecord({ ...ended, finished_at: new Date().toISOString() });
 
-  // A request that this batch could not meet must not widen the next one.
-  for (const request of board.requests.values())
-    if (request.isOpen) await board.record({ request: { ...request, isOpen: false } });
+  // A request that this batch could not meet must not widen the next one, and is no duplicate if sent again.
+  for (const request of board.requests.values()) {
+    const seen = request.message ? { message: request.message, at: 0 } : undefined;
+    if (request.isOpen) await board.record({ request: { ...request, isOpen: false }, seen });
+  }
   await board.record({ batch: { ...state, hasEnded: true } });
 }
 
@@ -47,6 +50,12 @@ async function gateNotices({ store }: Services, { features, accepted }: BatchRec
     for (const notice of gate?.progress.notices ?? []) notices.add(notice);
   }
   return notices;
+}
+
+function unmetRequests({ spec, board }: Batch): string[] {
+  return spec.features
+    .filter((feature) => board.requests.get(identityOf(feature))?.isOpen)
+    .map(({ id }) => `A retry of feature ${id} was asked for, but this batch could not start it. Ask again.`);
 }
 
 /** A halted batch leaves some features between attempts or stages, for the next batch to take up. */

@@ -116,7 +116,12 @@ async function retryOnRequest(
     if (Date.now() - (board.seen.get(message) ?? 0) > DUPLICATE_WITHIN_MS) {
       const standing = standings(spec, board).find((candidate) => candidate.feature.id === feature_id);
       const isNeeded = standing && standing.status !== "passing" && !isUnderWay(standing);
-      const wanted = { feature, reason: reason && clip(platform.secrets.redact(reason), 4000), isOpen: true };
+      const wanted = {
+        feature,
+        message,
+        reason: reason && clip(platform.secrets.redact(reason), 4000),
+        isOpen: true,
+      };
       await board.record({ seen: { message, at: Date.now() }, ...(isNeeded && { request: wanted }) });
     }
     if (board.requests.get(feature)?.isOpen) await ensureBatch(platform, board, spec);

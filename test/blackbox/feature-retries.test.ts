@@ -69,6 +69,24 @@ describe.concurrent("the feature-retries queue", { timeout: 300_000 }, () => {
     expect(history((await batchEnded(service, id)).features[0])).toEqual(["low rejected", "med accepted"]);
   });
 
+  test("takes a message again that it could not act on the first time", async () => {
+    const gate = held(writing({ "A.txt": "ok" }));
+    const features = [{ id: "A" }, { id: "B", depends_on: ["C"] }, { id: "C" }];
+    const { repo } = featureProject(service.model, features, {
+      coder: (id) => (id === "A" ? gate() : undefined),
+    });
+    const id = await startBatch(service, { repo, only: ["A"] });
+    await gate.requested;
+    await post({ repo, feature_id: "B" });
+    await until(async () => (await service.get(`features/${id}`)).features[1].status === "skipped");
+    gate.release();
+    expect((await batchEnded(service, id)).notices.join()).toContain("A retry of feature B was asked for");
+
+    await runBatch(service, { repo, only: ["C"] });
+    await post({ repo, feature_id: "B" });
+    await until(async () => (await featuresOf(repo))[1].passes);
+  });
+
   test.each([
     ["not JSON at all", "expected object"],
     [{ repo: "/somewhere" }, "feature_id"],
