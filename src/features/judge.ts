@@ -43,6 +43,9 @@ export function judge(stage: Stage, run: Run, finished: EventOf<"finished">): Ju
     return interrupted;
   if (stage === "coder") {
     if (stop_reason === "answered") return { kind: "passed" };
+    // With no sandbox and nobody to approve the checks, every later attempt would be paid for and end alike.
+    const wasNotChecked = run.events.some((event) => event.type === "denied" && event.tool === "checks");
+    if (stop_reason === "checks_failed" && wasNotChecked) return interrupted;
     return failed(stop_reason, [error, lastChecks?.output].filter(Boolean).join("\n"));
   }
 
