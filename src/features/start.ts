@@ -30,7 +30,7 @@ export interface Survey extends Inspection {
 /** Reads a repository's list, from `sixphase/features` if there is work there to carry on from. */
 export async function survey(
   { repo, ref = "HEAD", only }: BatchRequest,
-  { settings }: Services,
+  { settings, secrets }: Services,
 ): Promise<Survey> {
   const config = await loadConfig(settings.configFolder);
   const options = {
@@ -45,7 +45,11 @@ export async function survey(
       `${found.source.repo} has no ${FEATURE_LIST} at the root of ${found.source.ref}. Commit one, or have it written: sixphase run "plan the features" --workflow planner`,
     );
   }
-  const features = readFeatureList(found.file);
+  // A feature's text is stored, served and put in a pull request. Its id has to stay as the list has it.
+  const features = readFeatureList(found.file).map((feature) => ({
+    ...feature,
+    ...secrets.redactAll({ description: feature.description, details: feature.details }),
+  }));
   for (const id of only ?? []) findFeature(features, id);
   return { ...found, config, features };
 }

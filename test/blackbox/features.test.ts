@@ -12,6 +12,7 @@ import {
 } from "../support/features.js";
 import { folderWith, git, gitBytes, repoWith } from "../support/files.js";
 import { until } from "../support/process.js";
+import { GITHUB_TOKEN } from "../support/secrets.js";
 import { useService } from "../support/service.js";
 
 const service = useService({
@@ -180,6 +181,14 @@ describe.concurrent("a batch", SLOW, () => {
       "low gate_failed",
       "med accepted",
     ]);
+  });
+
+  test("keeps a secret in the list out of its records, and in the list", async () => {
+    const { repo, script } = project([{ id: "A" }, { id: "B", description: `Log in with ${GITHUB_TOKEN}` }]);
+    const batch = await runBatch(service, { repo, only: ["A"] });
+    const listed = await service.get(`features?repo=${encodeURIComponent(repo)}`);
+    expect(JSON.stringify([batch, listed, script.of("action")])).not.toContain(GITHUB_TOKEN);
+    expect(git(repo, "show", "sixphase/features:feature_list.json")).toContain(GITHUB_TOKEN);
   });
 
   test("uses no attempt on an outage", async () => {
