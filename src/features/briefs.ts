@@ -34,9 +34,10 @@ export function criticSpec({ id, batch, feature }: Assignment, coder: Run, patch
   const flagged = [
     ...new Set([...(flags?.tests_changed ?? []), ...(flags?.check_definitions_changed ?? [])]),
   ];
+  // Not `^`, which also matches after a carriage return inside a line of the change.
   const files = patch
-    .split(/^(?=diff --git )/m)
-    .map((file) => file.replace(/^GIT binary patch\n.*/ms, "(binary)\n"));
+    .split(/(?<=\n)(?=diff --git )/)
+    .map((file) => file.replace(/\nGIT binary patch\n.*/s, "\n(binary)\n"));
   // Git quotes unusual names in a header, so those are taken as flagged rather than missed.
   const isFlagged = (file: string): boolean => {
     const [header = ""] = file.split("\n", 1);

@@ -191,6 +191,26 @@ describe.concurrent("a batch", SLOW, () => {
     expect(git(repo, "show", "sixphase/features:feature_list.json")).toContain(GITHUB_TOKEN);
   });
 
+  test("carries unusual files and ids through the critic and the merge, and needs no change to accept", async () => {
+    const id = `it's "$(odd)" one`;
+    const command =
+      "printf '\\0\\1' > blob.bin; mv from.md to.md; chmod +x tool.sh; printf 'a\\r\\nB\\r\\n' > dos.md; echo x > '日本 語.md'; printf 'x\\rGIT binary patch\\nIN-PLAIN-SIGHT\\n' > note.md";
+    const files = { "from.md": "Moved.\n", "tool.sh": "", "dos.md": "a\r\nb\r\n", [`${id}.txt`]: "ok" };
+    const { repo, script, requestsOf } = project([{ id: "A" }, { id }], {
+      files: { ...files, "A.txt": "ok" },
+      coder: (feature) =>
+        feature === "A" ? calls(call("run_command", { command })) : say("It works already."),
+    });
+    expect(await runBatch(service, { repo })).toMatchObject({ status: "completed", accepted: ["A", id] });
+
+    expect(requestsOf("critic", "A")[0].text).toMatch(
+      /\(binary\).*IN-PLAIN-SIGHT.*rename to to.md.*new mode 100755/s,
+    );
+    const [{ headers }] = script.of("action");
+    const coderBranch = `sixphase/${headers["x-sixphase-run"]}`;
+    expect(git(repo, "diff", "--name-only", coderBranch, "sixphase/features")).toBe("feature_list.json");
+  });
+
   test("uses no attempt on an outage", async () => {
     const outage = [
       failing(529, "overloaded_error"),

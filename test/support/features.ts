@@ -24,7 +24,7 @@ export function featureProject(model, features, { coder, critic, files } = {}) {
   const runs = new Map();
   const action = async (request) => {
     const workflow = request.headers["x-sixphase-workflow"];
-    const [, id] = request.text.match(/Feature (\S+):/);
+    const [, id] = request.text.match(/Feature ([^:\n]+):/);
     const seen = runs.get(`${workflow} ${id}`) ?? new Set();
     runs.set(`${workflow} ${id}`, seen.add(request.headers["x-sixphase-run"]));
     if (workflow === "critic") return (await critic?.(id, seen.size, request)) ?? ACCEPT;
