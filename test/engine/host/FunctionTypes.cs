@@ -27,11 +27,23 @@ public class FunctionTypes : ITypeLocator
     public static Task<object?> Forward(int index, object[] arguments) =>
         arguments.OfType<HttpContext>().SingleOrDefault() is { } http
             ? worker.InvokeAsync(worker.Functions[index], http.TraceIdentifier, arguments, HttpTriggers.MetadataOf(http.Request))
-            : worker.InvokeAsync(worker.Functions[index], Guid.NewGuid().ToString(), arguments, new { });
+            : worker.InvokeAsync(worker.Functions[index], Guid.NewGuid().ToString(), arguments, MetadataOf(worker.Functions[index], arguments));
+
+    /// <summary>WebJobs fills a parameter that is named after an item of its trigger's metadata.</summary>
+    static string[] MetadataNames(NodeFunction function) => function.Trigger.Type == "queueTrigger" ? ["Id", "DequeueCount"] : [];
+
+    static object MetadataOf(NodeFunction function, object[] arguments) => MetadataNames(function)
+        .Zip(arguments.Skip(function.Parameters.Length))
+        .ToDictionary(pair => pair.First, pair => new { @string = pair.Second });
 
     static void Define(TypeBuilder type, int index, NodeFunction function)
     {
-        var parameters = function.Parameters.Select(pair => Describe(pair.Value)).ToArray();
+        string[] names = [.. function.Parameters.Select(pair => pair.Key), .. MetadataNames(function)];
+        (Type Type, CustomAttributeBuilder? Attribute)[] parameters =
+        [
+            .. function.Parameters.Select(pair => Describe(pair.Value)),
+            .. MetadataNames(function).Select(_ => (typeof(string), (CustomAttributeBuilder?)null)),
+        ];
         var hasResult = function.Trigger.Type is "orchestrationTrigger" or "entityTrigger" or "activityTrigger";
         var method = type.DefineMethod(
             function.Name,
@@ -47,7 +59,7 @@ public class FunctionTypes : ITypeLocator
         code.Emit(OpCodes.Newarr, typeof(object));
         foreach (var (position, (_, attribute)) in parameters.Index())
         {
-            var parameter = method.DefineParameter(position + 1, ParameterAttributes.None, function.Parameters[position].Key);
+            var parameter = method.DefineParameter(position + 1, ParameterAttributes.None, names[position]);
             if (attribute != null) parameter.SetCustomAttribute(attribute);
             code.Emit(OpCodes.Dup);
             code.Emit(OpCodes.Ldc_I4, position);
