@@ -1,6 +1,7 @@
 import type { BatchCall } from "../activities/protocol.js";
+import { messageOf } from "../errors.js";
 import { cancel, type Platform } from "../launch/orchestration.js";
-import { clip } from "../runs/markup.js";
+import { clip, firstLine } from "../runs/markup.js";
 import { RETRY_QUEUE } from "../storage/queue.js";
 import { moveOn, startAttempt } from "./attempts.js";
 import type { Batch } from "./batch.js";
@@ -13,23 +14,39 @@ const RESEND_AFTER_MS = 45_000;
 /** One round of a batch: does all that can be done now, and says whether the batch has ended. */
 export async function advanceBatch(platform: Platform, { batchId, faults }: BatchCall): Promise<boolean> {
   const batch = await platform.batches.open(batchId);
-  const { spec, board } = batch;
+  const { board } = batch;
+  const recordFault = async (fault: string | undefined): Promise<void> => {
+    const state = board.liveBatch;
+    if (state && state.fault !== fault) await board.record({ batch: { ...state, fault } });
+  };
   return board.withLock(async () => {
     if (board.liveBatch?.id !== batchId) return true;
-
-    let isBusy = await moveAttemptsOn(platform, batch);
-    while (!board.liveBatch?.halt && (await startWhatIsReady(platform, batch)))
-      isBusy = await moveAttemptsOn(platform, batch);
-
-    const retrying = board.liveBatch?.halt
-      ? []
-      : standings(spec, board).filter(({ status }) => status === "retrying");
-    for (const standing of retrying) await sendRetry(platform, batch, standing);
-    if (isBusy || retrying.length > 0) return false;
-
-    await conclude(platform, batch, faults);
-    return true;
+    try {
+      const hasEnded = await takeRound(platform, batch, faults);
+      await recordFault(undefined);
+      return hasEnded;
+    } catch (error) {
+      // The round is tried again for as long as it takes. If it fails twice, whoever is watching should know why.
+      if (faults > 0) await recordFault(firstLine(platform.secrets.redact(messageOf(error)), 500));
+      throw error;
+    }
   });
+}
+
+async function takeRound(platform: Platform, batch: Batch, faults: number): Promise<boolean> {
+  const { spec, board } = batch;
+  let isBusy = await moveAttemptsOn(platform, batch);
+  while (!board.liveBatch?.halt && (await startWhatIsReady(platform, batch)))
+    isBusy = await moveAttemptsOn(platform, batch);
+
+  const retrying = board.liveBatch?.halt
+    ? []
+    : standings(spec, board).filter(({ status }) => status === "retrying");
+  for (const standing of retrying) await sendRetry(platform, batch, standing);
+  if (isBusy || retrying.length > 0) return false;
+
+  await conclude(platform, batch, faults);
+  return true;
 }
 
 /** Says whether any run is still going. */

@@ -39,6 +39,8 @@ export interface BatchState {
   tip: Source;
   /** Once set, nothing new starts, and the batch ends when the runs under way have. */
   halt?: { status: "failed" | "cancelled"; error?: string };
+  /** Why its rounds keep failing, while they do. */
+  fault?: string;
   hasEnded?: true;
 }
 

@@ -18,7 +18,7 @@ export async function conclude(services: Services, batch: Batch, faults: number)
   const ended: BatchRecord = {
     ...record,
     features,
-    notices: [...record.notices, ...(await gateNotices(services, record)), ...unmetRequests(batch)],
+    notices: [...spec.notices, ...(await gateNotices(services, record)), ...unmetRequests(batch)],
     status: state.halt?.status ?? (isComplete ? "completed" : "failed"),
   };
   if (ended.branch) {

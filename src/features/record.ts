@@ -63,6 +63,7 @@ export async function batchRecord(
   const accepted = all.flatMap(({ feature, status }) =>
     status === "passing" && !feature.passes ? feature.id : [],
   );
+  const fault = board.liveBatch?.fault;
   return {
     id: spec.id,
     status: "running",
@@ -73,7 +74,7 @@ export async function batchRecord(
     cost_usd: await treasury.spentFrom(ledgerOfBatch(spec.id)),
     max_cost_usd: spec.limits.max_cost_usd,
     error: board.liveBatch?.halt?.error ?? null,
-    notices: [...spec.notices],
+    notices: [...spec.notices, ...(fault ? [`The batch is held up, and keeps trying. ${fault}`] : [])],
     created_at: spec.created_at,
     finished_at: null,
     features,

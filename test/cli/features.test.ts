@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hanging } from "../stand-in/replies.js";
 import { ACCEPT, featureProject, history, reject } from "../support/features.js";
@@ -76,6 +78,16 @@ describe.concurrent("sixphase features", () => {
       expect(sleep.count()).toBe(0);
     },
   );
+
+  test("says why it is held up when it cannot send a retry, and carries on once it can", async () => {
+    const critic = (_id, nth) => (nth === 1 ? reject("No.") : ACCEPT);
+    const { repo } = featureProject(model, [{ id: "A" }], { critic });
+    const home = folderWith({ "engine/queues": "A file, where the queues' folder should be." });
+    const running = startCli(["features"], environment(model, { SIXPHASE_HOME: home }), repo);
+    await running.printed(/The batch is held up.*queues/);
+    rmSync(join(home, "engine/queues"));
+    expect((await running.ended).code).toBe(0);
+  });
 
   test("after Ctrl-C can be cancelled with no key, and leaves nothing to resume", async () => {
     const { repo, requestsOf } = featureProject(model, [{ id: "A" }], { coder: () => hanging });
