@@ -89,6 +89,22 @@ describe.concurrent("sixphase features", () => {
     expect((await running.ended).code).toBe(0);
   });
 
+  test.runIf(process.platform === "linux")(
+    "stops, and uses no attempt, if there is no sandbox and nobody approves the checks",
+    async () => {
+      const { repo } = featureProject(model, [{ id: "A" }, { id: "B" }]);
+      const broken = folderWith({ bwrap: { content: "#!/bin/sh\nexit 1", mode: 0o755 } });
+      const env = environment(model, {
+        PATH: `${broken}:${process.env.PATH}`,
+        SIXPHASE_SANDBOX: "",
+        SIXPHASE_CONFIG: folderWith({ "workflows.yaml": "defaults: { approval_timeout_seconds: 1 }" }),
+      });
+      const { stdout, stderr } = await cli(["features", "--json"], env, repo);
+      expect(JSON.parse(stdout).map(history)).toEqual([["low interrupted"], []]);
+      expect(stderr).toMatch(/Stopped early.*not approved/);
+    },
+  );
+
   test("after Ctrl-C can be cancelled with no key, and leaves nothing to resume", async () => {
     const { repo, requestsOf } = featureProject(model, [{ id: "A" }], { coder: () => hanging });
     const env = environment(model);
