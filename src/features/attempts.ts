@@ -85,7 +85,10 @@ export async function moveOn(
       await board.record({ attempt: { ...attempt, outcome: "accepted" }, batch: { ...state, tip } });
     } else {
       const next = attempt.stage === "coder" ? "critic" : "gate";
-      if (state.halt || (next === "gate" && !isGateFree)) return undefined;
+      if (state.halt || (next === "gate" && !isGateFree)) {
+        if (!(run.id in before.costs)) await board.record({ attempt });
+        return undefined;
+      }
       await board.record({ attempt: atStage(next, attempt, batch.spec.id) });
     }
   }
@@ -116,11 +119,11 @@ async function currentRun(
   let run = await store.find(id);
   if (!run) {
     const spec = await specOfStage(platform, batch, feature, attempt);
+    await store.markUnfinished(id);
     run = await store.create({
       ...spec,
       ...platform.secrets.redactAll({ task: spec.task, opening: spec.opening }),
     });
-    await store.markUnfinished(id);
   }
   if (run.events.length === 0) await ensureStarted(platform, run);
   return run;
