@@ -211,6 +211,47 @@ describe.concurrent("a batch", SLOW, () => {
     expect(git(repo, "diff", "--name-only", coderBranch, "sixphase/features")).toBe("feature_list.json");
   });
 
+  test.each([
+    [
+      "commits to",
+      (repo) =>
+        git(
+          repo,
+          "branch",
+          "-f",
+          "sixphase/features",
+          git(repo, "commit-tree", "sixphase/features^{tree}", "-p", "sixphase/features", "-m", "Mine"),
+        ),
+      ["A", "Mine", "B"],
+    ],
+    ["checks out", (repo) => git(repo, "switch", "-q", "sixphase/features"), ["A", "B"]],
+  ])(
+    "stops if the user %s its branch meanwhile, and loses neither's work",
+    async (_name, meddle, commits) => {
+      const gate = held(writing({ "B.txt": "ok" }));
+      const { repo, requestsOf } = project([{ id: "A" }, { id: "B" }], {
+        coder: (id) => (id === "B" ? gate() : undefined),
+      });
+      const id = await startBatch(service, { repo });
+      await gate.requested;
+      meddle(repo);
+      gate.release();
+      expect(await batchEnded(service, id)).toMatchObject({
+        status: "failed",
+        accepted: ["A"],
+        error: expect.stringContaining("The branch could not be made"),
+      });
+      expect(git(repo, "status", "--porcelain")).toBe("");
+
+      git(repo, "switch", "-q", "main");
+      expect(history((await runBatch(service, { repo })).features[1])).toEqual(["low accepted"]);
+      expect(requestsOf("coder", "B")).toHaveLength(2);
+      expect(git(repo, "log", "--reverse", "--format=%s", "main..sixphase/features").match(/^\w+/gm)).toEqual(
+        commits,
+      );
+    },
+  );
+
   test("uses no attempt on an outage", async () => {
     const outage = [
       failing(529, "overloaded_error"),
