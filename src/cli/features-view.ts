@@ -34,8 +34,11 @@ export class FeaturesView {
       ["working", "retrying", "failed", "pending", "skipped", "passing", "not_selected"].indexOf(status);
     const shown = batch.features
       .toSorted((a, b) => urgency(a) - urgency(b))
-      .slice(0, Math.max(1, (this.out.rows || 24) - 4));
-    const lines = [...plain(featureTable(shown)).split("\n"), tally(batch)];
+      .slice(0, Math.max(1, (this.out.rows || 24) - 5));
+    const width = this.out.columns || 80;
+    const lines = [...plain(featureTable(shown)).split("\n"), ...tally(batch)].map((line) =>
+      line.length > width ? `${line.slice(0, width - 1).toWellFormed()}…` : line,
+    );
     // With wrapping off, each line takes one row, so the table can be erased by counting them.
     this.out.write(`\x1b[?7l${lines.join("\n")}\n\x1b[?7h`);
     this.#drawn = lines.length;
@@ -84,7 +87,7 @@ export function describeBatch(batch: BatchRecord): string {
     ...section("Accepted", ({ id }) => accepted.has(id)),
     ...section("Failed, and left for a person", ({ status }) => status === "failed"),
     ...section("Skipped", ({ status }) => status === "skipped"),
-    `${batch.status}: ${tally(batch)}`,
+    `${batch.status}: ${tally(batch).join(" ")}`,
     ...(batch.error ? [`Stopped early. ${batch.error}`, 'Run "sixphase features" again to carry on.'] : []),
     ...(hasFailures ? ["To try a failed feature again, edit it or pass --retry."] : []),
     ...(batch.branch ? [`Branch: ${batch.branch}`] : []),
@@ -92,9 +95,12 @@ export function describeBatch(batch: BatchRecord): string {
   ].join("\n");
 }
 
-function tally({ features, cost_usd, max_cost_usd }: BatchRecord): string {
+function tally({ features, cost_usd, max_cost_usd }: BatchRecord): string[] {
   const passing = features.filter(({ passes }) => passes).length;
-  return `${passing} of ${features.length} features pass. This batch has cost ${dollars(cost_usd)} of its ${dollars(max_cost_usd)} cap.`;
+  return [
+    `${passing} of ${features.length} features pass.`,
+    `This batch has cost ${dollars(cost_usd)} of its ${dollars(max_cost_usd)} cap.`,
+  ];
 }
 
 function activityOf({ status, attempts, current_run: run }: FeatureRecord): string {
