@@ -1,7 +1,7 @@
 import { type Config, findWorkflow, loadConfig } from "../config/load.js";
 import { UserError } from "../errors.js";
 import { orchestrationStatus, type Platform, wake } from "../launch/orchestration.js";
-import { pinWorkflow, requireReady } from "../launch/pin.js";
+import { type PinnedWorkflow, pinWorkflow, requireReady } from "../launch/pin.js";
 import { BATCH_ORCHESTRATOR, type BatchInput } from "../loop/batch.js";
 import { LOOP_VERSION } from "../loop/state.js";
 import { newBatchId } from "../runs/id.js";
@@ -136,11 +136,13 @@ export async function pinBatch(
   if (found.branchProblem) throw new UserError(found.branchProblem);
   requireReady(config, settings);
 
-  const critic = findWorkflow(config, "critic");
+  const reviewing = findWorkflow(config, "critic");
   const readOnly = {
-    ...critic,
-    permissions: { ...critic.permissions, fs_write: false as const, shell_exec: false },
+    ...reviewing,
+    permissions: { ...reviewing.permissions, fs_write: false as const, shell_exec: false },
   };
+  const coder = await pinWorkflow(findWorkflow(config, "coder"), config, settings);
+  const critic = await pinWorkflow(readOnly, config, settings);
   const limits = config.service.features;
   return {
     id: newBatchId(),
@@ -151,8 +153,16 @@ export async function pinBatch(
     features,
     only: request.only && [...new Set(request.only)].sort(),
     limits: { ...limits, max_cost_usd: request.max_cost_usd ?? limits.max_cost_usd },
-    coder: await pinWorkflow(findWorkflow(config, "coder"), config, settings),
-    critic: await pinWorkflow(readOnly, config, settings),
-    notices: [...config.warnings, ...found.notices],
+    coder,
+    critic,
+    notices: [...config.warnings, ...found.notices, ...unpricedModels([coder, critic])],
   };
+}
+
+function unpricedModels(workflows: readonly PinnedWorkflow[]): string[] {
+  const unpriced = workflows.flatMap(({ models }) => Object.values(models)).filter(({ price }) => !price);
+  return [...new Set(unpriced.map(({ id }) => id))].map(
+    (id) =>
+      `"${id}" has no price in models.yaml, so its calls count toward neither this batch's cost nor its cap. Only each run's max_total_tokens limits them.`,
+  );
 }

@@ -105,6 +105,16 @@ describe.concurrent("sixphase features", () => {
     },
   );
 
+  test("warns that its cap does not hold for a model with no price", async () => {
+    const { repo } = featureProject(model, [{ id: "A", passes: true }]);
+    const SIXPHASE_CONFIG = folderWith({
+      "models.yaml": "models: { local: {} }",
+      "workflows.yaml": "workflows: { coder: { models: { action: local }, max_total_tokens: 1000000 } }",
+    });
+    const { stderr } = await cli(["features"], environment(model, { SIXPHASE_CONFIG }), repo);
+    expect(stderr).toMatch(/Notice: "local" has no price.*cap/);
+  });
+
   test("after Ctrl-C can be cancelled with no key, and leaves nothing to resume", async () => {
     const { repo, requestsOf } = featureProject(model, [{ id: "A" }], { coder: () => hanging });
     const env = environment(model);
