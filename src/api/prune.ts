@@ -4,7 +4,7 @@ import { loadConfig } from "../config/load.js";
 import { UserError } from "../errors.js";
 import { forgetPoisonBefore } from "../features/retries.js";
 import type { Platform } from "../launch/orchestration.js";
-import { orchestrationStatus } from "../launch/orchestration.js";
+import { isOrchestrating } from "../launch/orchestration.js";
 import { inboxOf } from "../loop/inbox.js";
 import { createdAt, isRunId } from "../runs/id.js";
 import { NewerFormatError } from "../storage/format.js";
@@ -68,9 +68,7 @@ async function hasExpired(platform: Platform, id: string, cutoff: number): Promi
     // A batch that is under way may still need an attempt's patch.
     if (record.batch_id && (await platform.batches.board(record.repo)).liveBatch) return false;
     if (!record.finished_at || Date.parse(record.finished_at) >= cutoff) return false;
-    return !["Running", "Pending", "ContinuedAsNew"].includes(
-      (await orchestrationStatus(platform, id)) ?? "",
-    );
+    return !(await isOrchestrating(platform, id));
   } catch (error) {
     if (error instanceof NewerFormatError) return false;
     throw error;

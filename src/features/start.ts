@@ -1,6 +1,6 @@
 import { type Config, findWorkflow, loadConfig } from "../config/load.js";
 import { UserError } from "../errors.js";
-import { orchestrationStatus, type Platform, wake } from "../launch/orchestration.js";
+import { isOrchestrating, type Platform, wake } from "../launch/orchestration.js";
 import { type PinnedWorkflow, pinWorkflow, requireReady } from "../launch/pin.js";
 import { BATCH_ORCHESTRATOR, type BatchInput } from "../loop/batch.js";
 import { LOOP_VERSION } from "../loop/state.js";
@@ -108,7 +108,8 @@ export async function ensureBatch(platform: Platform, board: Board, spec: BatchS
 
 /** Has a live batch take a round now. Called under the board's lock. */
 export async function runBatch(platform: Platform, batchId: string): Promise<void> {
-  if (await orchestrationStatus(platform, batchId)) return wake(platform, batchId);
+  // All that a batch knows is on its board, so an orchestration that someone terminated can simply start again.
+  if (await isOrchestrating(platform, batchId)) return wake(platform, batchId);
   const input: BatchInput = { version: LOOP_VERSION, batchId };
   await platform.durable.startNew(BATCH_ORCHESTRATOR, {
     instanceId: batchId,

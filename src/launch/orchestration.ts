@@ -29,10 +29,16 @@ export async function startOrchestration({ durable }: Platform, { spec }: Run): 
 }
 
 /** Undefined if the engine has no such orchestration. */
-export function orchestrationStatus({ durable }: Platform, id: string): Promise<string | undefined> {
+function orchestrationStatus({ durable }: Platform, id: string): Promise<string | undefined> {
   return durable.getStatus(id).then(
     ({ runtimeStatus }) => runtimeStatus,
     (error) => (messageOf(error).includes("HTTP 404") ? undefined : Promise.reject(error)),
+  );
+}
+
+export async function isOrchestrating(platform: Platform, id: string): Promise<boolean> {
+  return ["Running", "Pending", "ContinuedAsNew", "Suspended"].includes(
+    (await orchestrationStatus(platform, id)) ?? "",
   );
 }
 
