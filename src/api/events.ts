@@ -1,8 +1,8 @@
 import type { HttpRequest, HttpResponseInit } from "@azure/functions";
+import { parse } from "../config/problems.js";
 import type { Platform } from "../launch/orchestration.js";
 import type { Delta, RunEvent } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
-import { parse } from "./http.js";
 import { runOf } from "./runs.js";
 import { eventsQuerySchema } from "./schemas.js";
 

@@ -1,4 +1,5 @@
 import type { HttpRequest, HttpResponseInit } from "@azure/functions";
+import { parse } from "../config/problems.js";
 import { UserError } from "../errors.js";
 import type { Batch } from "../features/batch.js";
 import { batchRecord } from "../features/record.js";
@@ -6,7 +7,7 @@ import { poisonReports } from "../features/retries.js";
 import { listFeatures, runBatch, startBatch } from "../features/start.js";
 import type { Platform } from "../launch/orchestration.js";
 import { RETRY_QUEUE } from "../storage/queue.js";
-import { parse, readBody, readText } from "./http.js";
+import { readBody, readText } from "./http.js";
 import { startFeaturesSchema } from "./schemas.js";
 
 /** A storage queue takes 64 KB, after base64. */

@@ -3,7 +3,7 @@ import { STATUS_CODES } from "node:http";
 import type { HttpMethod, HttpRequest, HttpResponseInit } from "@azure/functions";
 
 import type { z } from "zod";
-import { check, describeProblem } from "../config/problems.js";
+import { parse } from "../config/problems.js";
 import { messageOf, UserError } from "../errors.js";
 import type { Platform } from "../launch/orchestration.js";
 
@@ -69,10 +69,4 @@ export async function readText(request: HttpRequest, maxBytes: number): Promise<
 
 export function readQuery<T>(request: HttpRequest, schema: z.ZodType<T>): T {
   return parse(schema, Object.fromEntries(request.query));
-}
-
-export function parse<T>(schema: z.ZodType<T>, input: unknown): T {
-  const result = check(schema, input);
-  if (!result.ok) throw new UserError(describeProblem(result.problem));
-  return result.value;
 }

@@ -1,5 +1,6 @@
 import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
+import { UserError } from "../errors.js";
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -22,6 +23,13 @@ export function check<T>(schema: z.ZodType<T>, input: unknown): Checked<T> {
     ? { path: [...misspelt.path, ...misspelt.keys.slice(0, 1)], message: misspelt.message }
     : { path: issues[0]?.path ?? [], message: issues[0]?.message ?? "is not valid" };
   return { ok: false, problem };
+}
+
+/** As `check`, for input whose sender is to be told what is wrong with it. */
+export function parse<T>(schema: z.ZodType<T>, input: unknown): T {
+  const result = check(schema, input);
+  if (!result.ok) throw new UserError(describeProblem(result.problem));
+  return result.value;
 }
 
 export function describeProblem({ path, message }: Problem): string {

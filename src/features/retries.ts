@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import { check, describeProblem } from "../config/problems.js";
-import { messageOf, UserError } from "../errors.js";
+import { parse } from "../config/problems.js";
+import { messageOf } from "../errors.js";
 import { type Platform, wake } from "../launch/orchestration.js";
 import { clip } from "../runs/markup.js";
 import { getDocument, toDocument } from "../storage/format.js";
@@ -45,9 +45,8 @@ export async function onRetryMessage(
   log: (line: string) => void,
 ): Promise<void> {
   try {
-    const parsed = check(messageSchema, body);
-    if (!parsed.ok) throw new UserError(describeProblem(parsed.problem));
-    await (parsed.value.after_run_id ? retryAfterFailure : retryOnRequest)(platform, parsed.value);
+    const retry = parse(messageSchema, body);
+    await (retry.after_run_id ? retryAfterFailure : retryOnRequest)(platform, retry);
   } catch (error) {
     if (delivery.count >= MOST_DELIVERIES) {
       const text = { message: JSON.stringify(body) ?? "", error: messageOf(error) };

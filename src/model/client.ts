@@ -3,6 +3,7 @@ import type { Message, RawContentBlockDelta } from "@anthropic-ai/sdk/resources/
 import type { Settings } from "../config/settings.js";
 import type { Usage } from "../runs/events.js";
 import type { RunSpec } from "../runs/spec.js";
+import { BYTES_PER_TOKEN } from "../runs/transcript.js";
 import { classifyFailure, type Failure } from "./failure.js";
 import type { ModelRequest } from "./request.js";
 
@@ -36,7 +37,6 @@ export function findSettingsProblem({ apiKey, baseUrl }: Settings): string | und
 
 /** The SDK's timeout ends when the headers arrive, so a stream that goes quiet needs one of its own. */
 const SILENCE_LIMIT_MS = 10 * 60_000;
-const BYTES_PER_TOKEN = 3;
 
 export function createModelClient(settings: Settings): ModelClient {
   const problem = findSettingsProblem(settings);

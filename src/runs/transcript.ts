@@ -16,7 +16,7 @@ type LoopPhase = "thinking" | "action";
 
 const STALE_OUTPUT = "[Removed to save space. Repeat the call if you need it.]";
 const WORTH_TRIMMING = 400;
-const BYTES_PER_TOKEN = 3;
+export const BYTES_PER_TOKEN = 3;
 
 /**
  * The conversation that the thinking and action calls share. Between compactions it only grows,

@@ -1,11 +1,10 @@
-import { execFile } from "node:child_process";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
 import type { Settings } from "../config/settings.js";
 import { ifExists } from "../errors.js";
 import type { Checkpoint } from "../runs/events.js";
 import type { RunSpec } from "../runs/spec.js";
+import { despiteModes } from "../system/modes.js";
 import { type Place, resolveInside } from "./boundary.js";
 import { type CommandOptions, type CommandResult, runProgram } from "./command.js";
 import { commandEnvironment } from "./environment.js";
@@ -58,7 +57,7 @@ export class Checkout {
     this.#matches = undefined;
     this.#written.clear();
     await mkdir(this.root, { recursive: true });
-    await this.#despiteModes(() => this.#resetFiles(commit));
+    await despiteModes(this.root, () => this.#resetFiles(commit));
     // So that a check which asks git about the repository gets sensible answers.
     // Replaced in one step, because git does not take a folder with half a HEAD for a repository.
     const head = join(this.history.gitFolder, "HEAD");
@@ -73,7 +72,7 @@ export class Checkout {
   /** Undoes what commands did to tracked files, and leaves what they built. */
   async undoEdits(): Promise<void> {
     const commit = this.#isDisturbed && this.#matches;
-    if (commit) await this.#despiteModes(() => this.git.text(["read-tree", "--reset", "-u", commit]));
+    if (commit) await despiteModes(this.root, () => this.git.text(["read-tree", "--reset", "-u", commit]));
   }
 
   async write(place: Place, content: Buffer): Promise<void> {
@@ -158,14 +157,6 @@ export class Checkout {
     await this.updateIndex(["--add", "--remove", "--replace"], [...this.#written]);
     this.#written.clear();
     await rm(this.#writeList, { force: true });
-  }
-
-  /** A test can leave a folder read-only, and then only root could change what is in it. */
-  async #despiteModes(change: () => Promise<unknown>): Promise<void> {
-    await change().catch(async () => {
-      await promisify(execFile)("chmod", ["-R", "u+rwX", this.root]).catch(() => {}); // The retry says what is wrong.
-      await change();
-    });
   }
 
   /** `git clean` spares ignored paths, so a write to one that a crash left unrecorded is undone here. */

@@ -1,13 +1,12 @@
-import { execFile } from "node:child_process";
 import { mkdir, readdir, realpath, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import type { Settings } from "../config/settings.js";
 import { ifExists } from "../errors.js";
 import { createdAt, isRunId } from "../runs/id.js";
 import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
 import { withLock } from "../system/file-lock.js";
+import { despiteModes } from "../system/modes.js";
 import { killTagged } from "../system/processes.js";
 import { Turns } from "../system/turns.js";
 import { Checkout } from "./checkout.js";
@@ -141,8 +140,6 @@ async function clearAfterCrash(folder: string): Promise<void> {
   }
 }
 
-async function removeFolder(folder: string): Promise<void> {
-  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 });
-  // Go's module cache, for one, is made of read-only folders.
-  await remove().catch(() => promisify(execFile)("chmod", ["-R", "u+rwX", folder]).then(remove));
+function removeFolder(folder: string): Promise<void> {
+  return despiteModes(folder, () => rm(folder, { recursive: true, force: true, maxRetries: 3 }));
 }
