@@ -25,7 +25,18 @@ export function launchEngine(env, cwd = PROJECT) {
   return running;
 }
 
-export async function serveEngine(env, cwd) {
+/**
+ * Starts an instance, with one more try if it dies before it listens. Instances that start together
+ * all try the same fixed port for the extension's local endpoint.
+ */
+export function serveEngine(env, cwd) {
+  return serveOnce(env, cwd).catch((error) => {
+    console.warn(`The engine did not start, and is being started again. ${error.message}`);
+    return serveOnce(env, cwd);
+  });
+}
+
+async function serveOnce(env, cwd) {
   const running = launchEngine(env, cwd);
   const [, url] = await running.printed(/Listening on (\S+)\n/);
   return { url, running, stop: () => running.kill() };
