@@ -18,6 +18,7 @@ defaults:
   skills: true
   mcp_servers: [] # names from mcp.yaml; their tools ask unless a rule allows them
   allowed_hosts: [] # for fetch_url
+  package_hosts: [] # for installs, besides the machine's registries and those that the repository's setup uses
   sandbox: { read: [] }
   hooks: { run_start: [], before_tool: [], after_tool: [], before_finish: [] }
   pass_env: []
@@ -29,6 +30,9 @@ defaults:
 
 workflows:
   coder: {}
+
+  builder:
+    permissions: { shell_exec: sandbox }
 
   researcher:
     kind: retrieval

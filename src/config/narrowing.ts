@@ -6,8 +6,9 @@ export function narrowPermissions(own: Permissions, limit: Limits): Permissions 
   return {
     fs_read: own.fs_read && limit.fs_read !== false,
     fs_write: limit.fs_write === false ? false : own.fs_write,
-    shell_exec: own.shell_exec && limit.shell_exec !== false,
+    shell_exec: limit.shell_exec === false ? false : own.shell_exec,
     net_access: own.net_access && limit.net_access !== false,
+    packages: own.packages !== false && limit.packages !== false,
     ask_user: own.ask_user && limit.ask_user !== false,
   };
 }
@@ -15,10 +16,11 @@ export function narrowPermissions(own: Permissions, limit: Limits): Permissions 
 /** A workflow under a skill's `permissions`. */
 export function narrow(workflow: Workflow, limits: Limits = {}): Workflow {
   const { permissions, sandbox, mcp_servers = [] } = workflow;
+  const isOffline = limits.net_access === false;
   return {
     ...workflow,
-    permissions: narrowPermissions(permissions, limits),
-    sandbox: limits.net_access === false ? { ...sandbox, network: false } : sandbox,
+    permissions: narrowPermissions(permissions, isOffline ? { ...limits, packages: false } : limits),
+    sandbox: isOffline ? { ...sandbox, network: false } : sandbox,
     mcp_servers: common(mcp_servers, limits.mcp_servers ?? mcp_servers),
   };
 }
@@ -27,17 +29,25 @@ export function hasNetwork({ sandbox, permissions }: Workflow): boolean {
   return sandbox.network ?? permissions.net_access;
 }
 
+export function canInstall({ permissions }: Workflow): boolean {
+  return permissions.fs_write === "workspace" && permissions.packages !== false;
+}
+
 /** A workflow as it runs for another: with no grant that the parent lacks, and under every limit that it has. */
 export function within(parent: Workflow, child: Workflow): Workflow {
+  const permissions = narrowPermissions(child.permissions, parent.permissions);
+  // A shell that asks is the narrower of the two kinds.
+  if (permissions.shell_exec === "sandbox") permissions.shell_exec = parent.permissions.shell_exec;
   return {
     ...child,
-    permissions: narrowPermissions(child.permissions, parent.permissions),
+    permissions,
     approvals: {
       allow: common(parent.approvals.allow, child.approvals.allow),
       ask: either(parent.approvals.ask, child.approvals.ask),
       deny: either(parent.approvals.deny, child.approvals.deny),
     },
     allowed_hosts: commonHosts(parent.allowed_hosts, child.allowed_hosts),
+    package_hosts: commonHosts(parent.package_hosts ?? [], child.package_hosts ?? []),
     pass_env: common(parent.pass_env, child.pass_env),
     sandbox: {
       read: common(parent.sandbox.read, child.sandbox.read),

@@ -14,8 +14,9 @@ const SKILL_NAME = /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u;
 const limitsSchema = z.strictObject({
   fs_read: z.boolean().optional(),
   fs_write: z.literal(["workspace", true, false]).optional(),
-  shell_exec: z.boolean().optional(),
+  shell_exec: z.literal([true, false, "sandbox"]).optional(),
   net_access: z.boolean().optional(),
+  packages: z.boolean().optional(),
   ask_user: z.boolean().optional(),
   /** The servers that stay usable. */
   mcp_servers: z.array(z.string()).optional(),

@@ -14,10 +14,15 @@ export const TOOL_NAMES = [
   "read_file",
   "write_file",
   "edit_file",
+  "delete_file",
+  "move_file",
   "run_test_suite",
+  "run_script",
+  "update_dependencies",
   "run_command",
   "fetch_url",
   "ask_user",
+  "report_blocked",
   "rollback",
   "request_plan",
   "delegate",
@@ -41,8 +46,11 @@ const rule = z
 const permissions = z.strictObject({
   fs_read: z.boolean(),
   fs_write: z.literal(["workspace", false]),
-  shell_exec: z.boolean(),
+  /** With "sandbox", a command needs no allow rule while a sandbox confines it and it has no network. */
+  shell_exec: z.literal([true, false, "sandbox"]),
   net_access: z.boolean(),
+  /** Whether the agent's manifests may be installed from registries. Default: wherever it can write. */
+  packages: z.boolean().optional(),
   ask_user: z.boolean(),
 });
 export type Permissions = z.infer<typeof permissions>;
@@ -132,6 +140,8 @@ const workflow = z.strictObject({
   mcp_servers: z.array(name).optional(),
   shadow: shadow.optional(),
   allowed_hosts: z.array(host),
+  /** More hosts for installs of what the agent wrote. */
+  package_hosts: z.array(host).optional(),
   sandbox,
   hooks,
   models,

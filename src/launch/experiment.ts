@@ -61,7 +61,8 @@ export function isolated(workflow: Workflow, { sandbox }: Settings): Workflow {
     permissions: {
       ...permissions,
       net_access: false,
-      shell_exec: permissions.shell_exec && sandbox !== "none",
+      shell_exec: sandbox !== "none" && permissions.shell_exec,
+      packages: sandbox !== "none" && permissions.packages,
     },
     sandbox: { ...workflow.sandbox, network: false },
     hooks: { run_start: [], before_tool: [], after_tool: [], before_finish: [] },

@@ -1,3 +1,4 @@
+import type { Profile } from "../config/repository.js";
 import type { Limits, Skill } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
 
@@ -11,6 +12,7 @@ export const STOP_REASONS = [
   "max_iterations",
   "budget",
   "stuck",
+  "blocked",
   "checks_failed",
   "guardrail",
   "refused",
@@ -133,14 +135,17 @@ export interface Outcome {
   commit?: string;
   pull_request?: string;
   changed_files: string[];
-  flags: { tests_changed: string[]; check_definitions_changed: string[] };
+  /** A run from before format 3 has no `dependencies_changed`. */
+  flags: { tests_changed: string[]; check_definitions_changed: string[]; dependencies_changed?: string[] };
   unread_messages: string[];
 }
 
 /** Everything that can happen in a run. The record and the model's transcript are both folds of these. */
 export type EventBody =
   | { type: "notice"; text: string }
-  | { type: "setup"; command: string; passed: boolean; output: string }
+  | { type: "setup"; command: string; passed: boolean; output: string; cached?: true }
+  /** Something that was detected cannot work on this machine, so the run goes on with this profile. */
+  | { type: "profile"; profile: Profile }
   /** An inherited phase says which `level` it ran at. */
   | { type: "phase"; phase: Phase; level?: ThinkingLevel }
   /** The events before this one are inherited from that run. */

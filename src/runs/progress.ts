@@ -1,4 +1,5 @@
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
+import type { Profile } from "../config/repository.js";
 import type {
   Approval,
   Checkpoint,
@@ -54,6 +55,8 @@ export class Progress {
   emptySearches = 0;
   readonly critiques = { count: 0, revised: 0 };
 
+  /** The pinned profile, less what turned out not to work on the machine. */
+  profile: Profile;
   conventions: EventOf<"conventions"> | undefined;
   /** The instructions and skills that the agent has been given. */
   readonly guidance: Guidance[] = [];
@@ -72,6 +75,7 @@ export class Progress {
 
   constructor(private readonly spec: RunSpec) {
     const { source, created_at } = spec;
+    this.profile = spec.profile;
     this.checkpoints = [{ commit: source.commit, tree: source.tree, iteration: 0, time: created_at }];
   }
 
@@ -87,10 +91,9 @@ export class Progress {
   /** True only if Sixphase's own run of the checks passed on the very files that the run now has. */
   get verified(): boolean | null {
     const { tree } = this.checkpoint;
-    const { profile, source } = this.spec;
     const verification = this.verifications.findLast((candidate) => candidate.tree === tree);
     if (verification) return verification.passed;
-    return profile.checks.length === 0 || tree === source.tree ? null : false;
+    return this.profile.checks.length === 0 || tree === this.spec.source.tree ? null : false;
   }
 
   get unconfirmed(): Hold {
@@ -122,6 +125,9 @@ export class Progress {
     switch (event.type) {
       case "notice":
         this.notices.push(event.text);
+        break;
+      case "profile":
+        this.profile = event.profile;
         break;
       case "phase":
         this.phase = event.phase;

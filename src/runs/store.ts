@@ -122,7 +122,7 @@ export class RunStore {
   async record(id: string): Promise<RunRecord | undefined> {
     const saved = isRunId(id) && (await getDocument<RunRecord>(this.storage, `runs/${id}/record.json`));
     // One that an earlier release saved lacks the newer fields, which the log has.
-    if (saved && Object.keys(runRecordSchema.shape).every((field) => field in saved)) return saved;
+    if (saved && runRecordSchema.safeParse(saved).success) return saved;
     const run = await this.find(id);
     return run && recordOf(run);
   }

@@ -20,7 +20,7 @@ export const runCommand: Tool = defineTool({
     "when it ends. It may have to wait for a person's approval, so prefer the other tools, and keep it simple.",
   input: z.strictObject({ command: commandSchema }),
   effect: "command",
-  permitted: ({ permissions }) => permissions.shell_exec,
+  permitted: ({ permissions }) => permissions.shell_exec !== false,
   subjects: ({ command }) => [command],
 
   async run({ command }, context, key) {

@@ -1,4 +1,4 @@
-import { mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, rmdir, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Settings } from "../config/settings.js";
 import { ifExists } from "../errors.js";
@@ -7,6 +7,7 @@ import type { RunSpec } from "../runs/spec.js";
 import { despiteModes } from "../system/modes.js";
 import { type Place, resolveInside } from "./boundary.js";
 import { type CommandOptions, type CommandResult, runProgram } from "./command.js";
+import { entryAt } from "./command-changes.js";
 import { commandEnvironment } from "./environment.js";
 import { type History, WorkspaceError } from "./history.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
@@ -75,13 +76,30 @@ export class Checkout extends WorkTree {
   }
 
   async write(place: Place, content: Buffer): Promise<void> {
-    this.#matches = undefined;
-    this.#written.add(place.relative);
-    // Appended and terminated, so that a crash here neither drops earlier paths nor leaves half of one.
-    await writeFile(this.#writeList, `${place.relative}\0`, { flag: "a" });
-    await mkdir(dirname(place.absolute), { recursive: true });
+    await this.#beforeWriting(place.relative);
     // Writing in place keeps the file's mode.
     await writeFile(place.absolute, content);
+  }
+
+  /** The files that the next checkpoint would hold at a path, or below it. */
+  async filesAt(path: string): Promise<string[]> {
+    await this.#stageWrites();
+    return this.git.list(["ls-files", "-z", "--", path]);
+  }
+
+  /** Takes paths that `filesAt` gave. */
+  async remove(path: string): Promise<void> {
+    this.#matches = undefined;
+    this.#written.add(path);
+    await rm(join(this.root, path), { force: true });
+    await this.#removeEmptyFolders(dirname(path));
+  }
+
+  /** `to` must be vacant, and behind no symlink. */
+  async move(from: string, to: string): Promise<void> {
+    await this.#beforeWriting(to);
+    await rename(join(this.root, from), join(this.root, to));
+    await this.remove(from);
   }
 
   /** Goes back to an earlier checkpoint's files, as a change that the next checkpoint records. */
@@ -138,6 +156,20 @@ export class Checkout extends WorkTree {
     if (input) await this.git.text(["update-index", ...flags, "-z", "--stdin"], { input });
   }
 
+  async #beforeWriting(path: string): Promise<void> {
+    this.#matches = undefined;
+    this.#written.add(path);
+    // Appended and terminated, so that a crash here neither drops earlier paths nor leaves half of one.
+    await writeFile(this.#writeList, `${path}\0`, { flag: "a" });
+    await mkdir(dirname(join(this.root, path)), { recursive: true });
+  }
+
+  async #removeEmptyFolders(folder: string): Promise<void> {
+    if (folder === "." || (await readdir(join(this.root, folder))).length > 0) return;
+    await rmdir(join(this.root, folder));
+    await this.#removeEmptyFolders(dirname(folder));
+  }
+
   async #resetFiles(commit: string, isNew: boolean): Promise<void> {
     await this.#removeUnrecordedWrites();
     await this.resetTracked(commit);
@@ -159,7 +191,8 @@ export class Checkout extends WorkTree {
   async #removeUnrecordedWrites(): Promise<void> {
     const list = await ifExists(readFile(this.#writeList, "utf8"));
     for (const path of list?.split("\0").slice(0, -1) ?? []) {
-      await ifExists(rm((await this.resolve(path)).absolute));
+      const absolute = join(this.root, path);
+      if ((await entryAt(absolute))?.isDirectory() === false) await rm(absolute);
     }
     await rm(this.#writeList, { force: true });
   }
