@@ -4,11 +4,11 @@ import { deliverInstructions } from "../conventions/instructions.js";
 import { Room } from "../conventions/room.js";
 import type { ToolCall, ToolResult } from "../runs/events.js";
 import { NeedsAnswer } from "../safety/approval.js";
-import { admit, type Dispatched } from "../safety/pipeline.js";
+import { admit, type Dispatched, permit } from "../safety/pipeline.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
 import { findTool } from "../tools/registry.js";
 import { requestPlan } from "../tools/request-plan.js";
-import { mayChangeFiles, type Tool, type ToolContext } from "../tools/tool.js";
+import { mayChangeFiles, runsCode, type Tool, type ToolContext } from "../tools/tool.js";
 import { delegateTo } from "./delegation.js";
 import { hookContext, openCheckout } from "./prepare.js";
 import { type Activity, done, type Step } from "./step.js";
@@ -18,6 +18,7 @@ const GROUP_SIZES = {
   read: 16,
   write: Number.POSITIVE_INFINITY,
   check: 1,
+  script: 1,
   command: 1,
   delegation: 1,
   external: 1,
@@ -59,6 +60,8 @@ async function runGroup(step: Step, group: readonly ToolCall[]): Promise<void> {
     mcp,
     known: new Map(run.progress.known),
     delegate: (request, key) => delegateTo(step, checkout, request, key),
+    permit: (calls, key, by) => permit(calls, key, by, context),
+    isConfined: async () => Boolean(checkout.sandbox.confine),
   };
 
   const results: ToolResult[] = [];
@@ -142,7 +145,7 @@ async function toResult(call: ToolCall, output: Dispatched, context: ToolContext
 function signatureOf(call: ToolCall, text: string): string {
   const timings =
     /\b\d+(\.\d+)?\s?(ms|s|secs?|seconds)\b|duration\w{0,20}\W{1,20}[\d.]+|\d\d:\d\d:\d\d(\.\d+)?/gi;
-  const result = ["check", "command"].includes(effectOf(call)) ? text.replace(timings, "") : text;
+  const result = runsCode(effectOf(call)) ? text.replace(timings, "") : text;
   return createHash("sha256")
     .update(JSON.stringify([call.tool, call.input, result]))
     .digest("base64url")

@@ -9,3 +9,11 @@ export function isFreelyReadable({ guardrails, workflow }: RunSpec, path: string
     ruleOnCall(workflow.approvals, "read_file", [path]).verdict === "allow"
   );
 }
+
+/** Whether to keep a file, or a folder that is listed whole, from a command: it is protected, or under a rule of `read_file`. */
+export function isWithheld(spec: RunSpec, path: string): boolean {
+  return (
+    !isFreelyReadable(spec, path) ||
+    ruleOnCall(spec.workflow.approvals, "read_file", [`${path}/`]).verdict !== "allow"
+  );
+}

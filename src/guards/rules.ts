@@ -59,6 +59,19 @@ export function ruleOnCommand(lists: RuleLists, tool: string, source: string): R
   return ALLOW;
 }
 
+/** For a shell command that needs no rule to allow it. Its syntax matters only if it could hide something from a limit. */
+export function ruleOnGrantedCommand(lists: RuleLists, tool: string, source: string): Ruling {
+  const hasLimits = rulesFor(tool, [...lists.deny, ...lists.ask]).length > 0;
+  return hasLimits ? ruleOnCommand({ ...lists, allow: [tool] }, tool, source) : ALLOW;
+}
+
+/** A denial outranks a question, and a question an allowance. */
+export function strictest(rulings: readonly Ruling[]): Ruling {
+  const first = (wanted: Ruling["verdict"]): Ruling | undefined =>
+    rulings.find(({ verdict }) => verdict === wanted);
+  return first("deny") ?? first("ask") ?? ALLOW;
+}
+
 function objection(lists: RuleLists, tool: string, subjects: readonly string[]): Ruling | undefined {
   for (const verdict of ["deny", "ask"] as const) {
     const rule = rulesFor(tool, lists[verdict]).find(({ pattern }) =>

@@ -1,10 +1,18 @@
 import { posix } from "node:path";
+import { hasNetwork } from "../config/narrowing.js";
 import { Denial } from "../guards/denial.js";
-import { type Ruling, ruleOnCall, ruleOnCommand, ruleOnExternalCall } from "../guards/rules.js";
+import {
+  type Ruling,
+  ruleOnCall,
+  ruleOnCommand,
+  ruleOnExternalCall,
+  ruleOnGrantedCommand,
+  strictest,
+} from "../guards/rules.js";
 import type { Approval, Question } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
-import type { ToolContext } from "../tools/tool.js";
-import { mayChangeFiles } from "../tools/tool.js";
+import { type ImpliedCall, mayChangeFiles, runsCode, type ToolContext } from "../tools/tool.js";
+import { ruleOnImplied } from "./implied.js";
 import type { ParsedCall } from "./parsed-call.js";
 
 /** Stands in for a tool's name in the approval of a plan. */
@@ -17,23 +25,67 @@ export class NeedsAnswer extends Error {
   }
 }
 
-/** Lets a call through, denies it, or suspends the run until a person has decided. */
-export async function approve(call: ParsedCall, context: ToolContext): Promise<void> {
+/** Denies a call, suspends the run until a person has decided, or resolves to the calls that it implies. */
+export async function approve(call: ParsedCall, context: ToolContext): Promise<ImpliedCall[]> {
   const { run, checkout } = context;
   const { tool, input } = call;
-  const ruling = await applyRules(call, context);
+  const own = await applyRules(call, context);
+  // First, since working out the implied calls tells the model what is there.
+  if (own.verdict === "deny") throw new Denial("approval", own.reason);
+  const implied = (await tool.implies?.(input, context)) ?? [];
+  const { approvals } = run.spec.workflow;
+  const paths = implied.flatMap(({ kind, subject }) => (kind === "command" ? [] : subject));
+  const ruling = strictest([
+    own,
+    ruleOnCall(approvals, tool.name, paths),
+    ...implied.map((one) => ruleOnImplied(approvals, one)),
+  ]);
   if (ruling.verdict === "deny") throw new Denial("approval", ruling.reason);
 
   if (mayChangeFiles(tool.effect)) requireApprovedPlan(run);
 
-  const runsCode = tool.effect === "check" || tool.effect === "command";
-  if (runsCode && checkout.sandbox.refusal) throw new Denial("approval", checkout.sandbox.refusal);
-  const reason =
-    (runsCode && checkout.sandbox.missing) || (ruling.verdict === "ask" && ruling.reason) || tool.alwaysAsks;
-  if (!reason) return;
+  const sandbox = runsCode(tool.effect) ? checkout.sandbox : undefined;
+  if (sandbox?.refusal) throw new Denial("approval", sandbox.refusal);
+  const reason = sandbox?.missing || (ruling.verdict === "ask" && ruling.reason) || tool.alwaysAsks;
+  if (!reason) return implied;
   const approval = answerTo(run, { about: call.key, tool: tool.name, input, reason });
   if (approval.status !== "approved" && !tool.alwaysAsks)
     throw new Denial("approval", describeRefusal(approval));
+  return implied;
+}
+
+/** For calls that are known only once the tool `by` has run. One question lists all that a rule asks about. */
+export function approveImplied(
+  calls: readonly ImpliedCall[],
+  key: string,
+  by: string,
+  { run, secrets }: ToolContext,
+): void {
+  const judged = calls.map((call) => ({
+    // As the log has it.
+    subject: secrets.redact(call.subject),
+    field: call.kind === "command" ? "commands" : "paths",
+    ruling: ruleOnImplied(run.spec.workflow.approvals, call),
+  }));
+  let open = judged.filter(({ ruling }) => ruling.verdict !== "allow");
+  // The tool runs again after an answer, and may then touch something that the person never saw.
+  for (let round = 1; ; round++) {
+    const ruling = strictest(open.map(({ ruling }) => ruling));
+    if (ruling.verdict === "allow") return;
+    if (ruling.verdict === "deny") throw new Denial("approval", ruling.reason);
+
+    const input: Record<string, string[]> = {};
+    for (const { field, subject } of open) {
+      input[field] ??= [];
+      input[field].push(subject);
+    }
+    const about = round === 1 ? key : `${key}.${round}`;
+    const approval = answerTo(run, { about, tool: by, input, reason: ruling.reason });
+    if (approval.status !== "approved") throw new Denial("approval", describeRefusal(approval));
+    const { paths = [], commands = [] } = approval.input as Record<string, string[]>;
+    const approved = new Set([...paths, ...commands]);
+    open = open.filter(({ subject }) => !approved.has(subject));
+  }
 }
 
 /** A denial is a surprise, so the model plans again, and its next write asks again. */
@@ -68,10 +120,14 @@ export function describeRefusal({ status, answer }: Approval): string {
   return answer ? `A person denied it: ${answer}` : "A person denied it.";
 }
 
-async function applyRules({ tool, input }: ParsedCall, { run, checkout }: ToolContext): Promise<Ruling> {
+async function applyRules({ tool, input }: ParsedCall, context: ToolContext): Promise<Ruling> {
+  const { run, checkout } = context;
   const { approvals } = run.spec.workflow;
   const subjects = tool.subjects?.(input, run.spec) ?? [];
-  if (tool.effect === "command") return ruleOnCommand(approvals, tool.name, subjects[0] ?? "");
+  if (tool.effect === "command") {
+    const rule = (await runsUnasked(context)) ? ruleOnGrantedCommand : ruleOnCommand;
+    return rule(approvals, tool.name, subjects[0] ?? "");
+  }
   if (tool.effect === "external") return ruleOnExternalCall(approvals, tool.name, subjects[0] ?? "");
 
   const path = tool.path?.(input);
@@ -81,4 +137,9 @@ async function applyRules({ tool, input }: ParsedCall, { run, checkout }: ToolCo
     subjects.push(posix.normalize(path), ...(place ? [place.relative] : []));
   }
   return ruleOnCall(approvals, tool.name, subjects.length > 0 ? subjects : [""]);
+}
+
+/** Without a sandbox, or with a network, `shell_exec: sandbox` is the same as `true`. */
+async function runsUnasked({ run: { workflow }, isConfined }: ToolContext): Promise<boolean> {
+  return workflow.permissions.shell_exec === "sandbox" && !hasNetwork(workflow) && (await isConfined());
 }

@@ -3,8 +3,10 @@ import { matches } from "../guards/rules.js";
 import type { EventBody } from "../runs/events.js";
 import { clip } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
+import type { ImpliedCall } from "../tools/tool.js";
 import type { Checkout } from "../workspace/checkout.js";
 import { describeExit } from "../workspace/command.js";
+import { olderCalls } from "./implied.js";
 
 export interface HookContext {
   run: Run;
@@ -22,46 +24,69 @@ const EVENT_NAMES = {
 };
 const BLOCK = 2;
 
+type Details = { tool_name?: string } & Record<string, unknown>;
+
 /** Runs the operator's hooks for one point, in order, and resolves to the first objection. */
 export async function runHooks(
   point: HookPoint,
-  details: { tool_name?: string } & Record<string, unknown>,
+  details: Details,
   context: HookContext,
 ): Promise<string | undefined> {
-  const { run, checkout, signal, emit } = context;
-  const { spec, progress } = run;
-  const { tool_name } = details;
-  const applies = ({ tools }: Hook): boolean =>
-    !tools || !tool_name || tools.some((tool) => matches(tool, tool_name));
-
-  for (const { command, timeout_seconds = 60 } of spec.workflow.hooks[point].filter(applies)) {
-    const common = {
-      run_id: spec.id,
-      session_id: spec.id,
-      workflow: spec.workflow.name,
-      iteration: progress.iteration,
-    };
-    const input = JSON.stringify({
-      hook_event_name: EVENT_NAMES[point],
-      ...common,
-      cwd: checkout.root,
-      ...details,
-    });
-    // A hook is not sandboxed, so it starts in the operator's folder, where the agent cannot plant a script.
-    const result = await checkout.runHook(`exec >/dev/null\n${command}`, {
-      cwd: spec.hook_folder,
-
-      timeoutMs: timeout_seconds * 1000,
-      input,
-      signal,
-    });
-    const stderr = clip(result.output, 4000);
-    if (result.exitCode === BLOCK) return stderr || `The ${point} hook gave no reason.`;
-    if (result.exitCode === 0) continue;
-
-    const failure = `The ${point} hook ${describeExit(result)}. ${stderr}`.trim();
-    if (point === "before_tool") return failure;
-    emit({ type: "notice", text: failure });
+  for (const hook of context.run.spec.workflow.hooks[point]) {
+    const objection = appliesTo(hook, details.tool_name) && (await runHook(hook, point, details, context));
+    if (objection) return objection;
   }
+  return undefined;
+}
+
+/** Runs each `before_tool` hook once for each call that the tool `by` implies, as the first older tool that it is for. */
+export async function runImpliedHooks(
+  calls: readonly ImpliedCall[],
+  by: string,
+  context: HookContext,
+): Promise<string | undefined> {
+  for (const call of calls) {
+    for (const hook of context.run.spec.workflow.hooks.before_tool) {
+      const older = olderCalls(call).find(({ tool_name }) => appliesTo(hook, tool_name));
+      const objection = older && (await runHook(hook, "before_tool", { ...older, implied_by: by }, context));
+      if (objection) return `${call.subject}: ${objection}`;
+    }
+  }
+  return undefined;
+}
+
+export function appliesTo({ tools }: Hook, name: string | undefined): boolean {
+  return !tools || !name || tools.some((tool) => matches(tool, name));
+}
+
+async function runHook(
+  { command, timeout_seconds = 60 }: Hook,
+  point: HookPoint,
+  details: Details,
+  { run: { spec, progress }, checkout, signal, emit }: HookContext,
+): Promise<string | undefined> {
+  const input = JSON.stringify({
+    hook_event_name: EVENT_NAMES[point],
+    run_id: spec.id,
+    session_id: spec.id,
+    workflow: spec.workflow.name,
+    iteration: progress.iteration,
+    cwd: checkout.root,
+    ...details,
+  });
+  // A hook is not sandboxed, so it starts in the operator's folder, where the agent cannot plant a script.
+  const result = await checkout.runHook(`exec >/dev/null\n${command}`, {
+    cwd: spec.hook_folder,
+    timeoutMs: timeout_seconds * 1000,
+    input,
+    signal,
+  });
+  const stderr = clip(result.output, 4000);
+  if (result.exitCode === BLOCK) return stderr || `The ${point} hook gave no reason.`;
+  if (result.exitCode === 0) return undefined;
+
+  const failure = `The ${point} hook ${describeExit(result)}. ${stderr}`.trim();
+  if (point === "before_tool") return failure;
+  emit({ type: "notice", text: failure });
   return undefined;
 }

@@ -1,9 +1,9 @@
 import { hasCode, messageOf } from "../errors.js";
 import { Denial } from "../guards/denial.js";
 import type { ToolCall } from "../runs/events.js";
-import { type ToolContext, ToolError, type ToolOutput } from "../tools/tool.js";
-import { approve } from "./approval.js";
-import { runHooks } from "./hook.js";
+import { type ImpliedCall, type ToolContext, ToolError, type ToolOutput } from "../tools/tool.js";
+import { approve, approveImplied } from "./approval.js";
+import { runHooks, runImpliedHooks } from "./hook.js";
 import type { ParsedCall } from "./parsed-call.js";
 import { parseCall } from "./schema.js";
 import { validate } from "./validation.js";
@@ -29,10 +29,12 @@ export async function admit(
 ): Promise<() => Promise<Dispatched>> {
   try {
     const parsed = await parseCall(call, key, context.run);
-    await approve(parsed, context);
+    const implied = await approve(parsed, context);
     return async () => {
       const startedAt = performance.now();
-      const output = await execute(parsed, context).catch((error) => toFailure(error, call, context));
+      const output = await execute(parsed, implied, context).catch((error) =>
+        toFailure(error, call, context),
+      );
       return { ...output, duration_ms: Math.round(performance.now() - startedAt) };
     };
   } catch (error) {
@@ -41,11 +43,28 @@ export async function admit(
   }
 }
 
-async function execute(call: ParsedCall, context: ToolContext): Promise<Dispatched> {
+/** Takes calls that a tool has turned out to imply through the layers that are the operator's. */
+export async function permit(
+  calls: readonly ImpliedCall[],
+  key: string,
+  by: string,
+  context: ToolContext,
+): Promise<void> {
+  approveImplied(calls, key, by, context);
+  const objection = await runImpliedHooks(calls, by, context);
+  if (objection) throw new Denial("hook", objection);
+}
+
+async function execute(
+  call: ParsedCall,
+  implied: readonly ImpliedCall[],
+  context: ToolContext,
+): Promise<Dispatched> {
   const { tool, input, key } = call;
   const touched = await validate(call, context);
   const details = { tool_name: tool.name, tool_input: input };
-  const objection = await runHooks("before_tool", details, context);
+  const objection =
+    (await runHooks("before_tool", details, context)) ?? (await runImpliedHooks(implied, tool.name, context));
   if (objection) throw new Denial("hook", objection);
 
   const output = { ...(await tool.run(input, context, key)), touched };

@@ -19,7 +19,25 @@ export interface ToolContext {
   known: Map<string, string>;
   emit(event: EventBody): void;
   delegate(request: DelegateRequest, key: string): Promise<ToolOutput>;
+  /**
+   * For calls that are known only once the tool `by` has run. It throws `Denial` if a rule or a hook stops one. If a
+   * rule asks, the run is suspended, and the tool runs again with the answer, which covers only the calls that it listed.
+   */
+  permit(calls: readonly ImpliedCall[], key: string, by: string): Promise<void>;
+  /** Whether a sandbox really holds the commands. */
+  isConfined(): Promise<boolean>;
 }
+
+/** A call of an older tool that a call amounts to. The operator's rules and hooks for that tool hold for it. */
+export interface ImpliedCall {
+  kind: "read" | "write" | "command";
+  /** A real path from the root, or a shell command. */
+  subject: string;
+}
+
+export const readOf = (path: string): ImpliedCall => ({ kind: "read", subject: path });
+export const writeOf = (path: string): ImpliedCall => ({ kind: "write", subject: path });
+export const commandOf = (command: string): ImpliedCall => ({ kind: "command", subject: command });
 
 export interface DelegateRequest {
   workflow: string;
@@ -43,12 +61,14 @@ export interface Tool<Input = unknown> {
    * Reads run in parallel, and writes in order. Any other call runs alone, and a check's changes to files
    * are not kept. After a surprise, calls that may change files are skipped.
    */
-  effect: "read" | "write" | "check" | "command" | "delegation" | "external" | "skill";
+  effect: "read" | "write" | "check" | "script" | "command" | "delegation" | "external" | "skill";
   permitted(workflow: Workflow): boolean;
   /** The file or folder that a call is about. */
   path?(input: Input): string | undefined;
   /** What an approval rule's pattern is matched against, if not the path. */
   subjects?(input: Input, spec: RunSpec): string[];
+  /** The calls of older tools that this one amounts to. It must change nothing. */
+  implies?(input: Input, context: ToolContext): Promise<ImpliedCall[]>;
   /** Why every call waits for a person. The tool then runs whatever they answer. */
   alwaysAsks?: string;
   /** `key` names this call in the run's log. */
@@ -67,5 +87,9 @@ export const canWrite = ({ permissions }: Workflow): boolean => permissions.fs_w
 
 /** An MCP server's word that a tool only reads is not taken. */
 export function mayChangeFiles(effect: Tool["effect"]): boolean {
-  return ["write", "command", "delegation", "external"].includes(effect);
+  return ["write", "script", "command", "delegation", "external"].includes(effect);
+}
+
+export function runsCode(effect: Tool["effect"]): boolean {
+  return ["check", "script", "command"].includes(effect);
 }
