@@ -5,9 +5,18 @@ export interface Files {
   read(path: string): Promise<string | undefined>;
 }
 
+/** The files, and where among them a project may be. */
+export interface Tree extends Files {
+  has(path: string): boolean;
+  /** The paths below a folder, relative to it. */
+  below(folder: string): string[];
+  /** The folders that hold a file with such a name and may be projects, shallowest first. */
+  foldersWith(name: RegExp, amongTests?: boolean): string[];
+}
+
 /** What a project runs. Each command is POSIX sh, starts at the repository's root, and can have arguments appended. */
 export interface Commands {
-  /** The programs that these need on PATH. */
+  /** The programs that these need on PATH. "a|b" asks for either. */
   needs: string[];
   /** Installs exactly what the lockfile says, and all that the checks would download. It alone has a network. */
   install?: string;
@@ -29,7 +38,7 @@ export interface Project extends Commands {
   suggested: string[];
   /** For every command. `{root}` and `{home}` stand for the checkout and the command's home folder. */
   variables?: Record<string, string>;
-  /** Folders of the checkout that go first on PATH. */
+  /** Folders of the checkout, or below `{home}`, that go first on PATH. */
   path?: string[];
   /** What to use where the above cannot work on the machine. Without it, the run cannot start there. */
   fallback?: Commands;
@@ -47,5 +56,5 @@ export interface Toolchain {
   outputs: string[];
   /** Fetches one small package into an empty folder, which shows the hosts that the machine's settings lead to. */
   probe?: string;
-  detect(files: Files): Promise<Project[]>;
+  detect(tree: Tree): Promise<Project[]>;
 }
