@@ -6,7 +6,7 @@ import { folderWith } from "./files.js";
 export function loopbackCertificate() {
   const folder = folderWith();
   const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(folder, name));
-  const subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"];
+  const subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"];
   const request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert];
   execFileSync("openssl", [...request, ...subject], { stdio: "pipe" });
   return { cert, key };

@@ -1,0 +1,37 @@
+import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { delimiter, isAbsolute, join, resolve } from "node:path";
+import type { Environment } from "../../config/settings.js";
+import { runProgram } from "../command.js";
+import { commandEnvironment } from "../environment.js";
+
+const TIME_LIMIT_MS = 20_000;
+
+/** The folder above the `bin` that a program on PATH really lies in. */
+export async function installFolder(program: string, env: Environment): Promise<string | undefined> {
+  for (const folder of (env.PATH ?? "").split(delimiter).filter(isAbsolute)) {
+    const path = await realpath(join(folder, program)).catch(() => undefined);
+    if (path) return resolve(path, "../..");
+  }
+  return undefined;
+}
+
+/** What a program prints in an empty folder, where no repository has a say. Empty if it is missing or fails. */
+export async function askProgram(
+  argv: readonly string[],
+  env: Environment,
+  variables: (folder: string) => Record<string, string>,
+): Promise<string> {
+  const cwd = await mkdtemp(join(tmpdir(), "sixphase-ask-"));
+  try {
+    const { exitCode, output } = await runProgram(argv, {
+      cwd,
+      env: { ...commandEnvironment(env, []), ...variables(cwd) },
+      timeoutMs: TIME_LIMIT_MS,
+      signal: new AbortController().signal,
+    });
+    return exitCode === 0 ? output : "";
+  } finally {
+    await rm(cwd, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
