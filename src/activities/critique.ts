@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { z } from "zod";
-import { protectedFiles } from "../guards/protected-files.js";
+import { isFreelyListable, isFreelyReadable } from "../guards/readable.js";
 import { parseJsonReply, textOf } from "../model/reply.js";
 import { briefRequest } from "../model/request.js";
 import { digest } from "../runs/digest.js";
@@ -44,8 +44,7 @@ export const critique: Activity<"critique"> = async (step) => {
 };
 
 async function taskAndSpec({ spec, progress }: Run, history: History): Promise<string> {
-  const isProtected = protectedFiles(spec.guardrails);
-  const paths = spec.profile.spec.filter((path) => !isProtected(path)).slice(0, 50);
+  const paths = spec.profile.spec.filter((path) => isFreelyReadable(spec, path)).slice(0, 50);
   const files: string[] = [];
   for (const path of paths) {
     const text = (await history.read(spec.source.tree, path)).toString();
@@ -53,7 +52,11 @@ async function taskAndSpec({ spec, progress }: Run, history: History): Promise<s
   }
   return [
     tagged("task", spec.task),
-    ...(files.length > 0 ? files : ["The repository has no spec files."]),
+    ...(files.length > 0
+      ? files
+      : [
+          spec.profile.spec.length > 0 ? "The spec files are withheld." : "The repository has no spec files.",
+        ]),
     ...progress.guidance.map(showGuidance),
   ].join("\n\n");
 }
@@ -81,7 +84,7 @@ function stepsSoFar({ events, progress }: Run): string[] {
 async function planAndReading({ spec, progress }: Run, history: History): Promise<string> {
   const given = progress.guidance.flatMap((event) => (event.type === "instructions" ? event.path : []));
   const unread = (await history.files(progress.checkpoint.tree)).filter(
-    (path) => !progress.known.has(path) && !given.includes(path),
+    (path) => !progress.known.has(path) && !given.includes(path) && isFreelyListable(spec, path),
   );
   const matters = (path: string): boolean =>
     spec.profile.spec.includes(path) || progress.plan.includes(basename(path));

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
-import { isFreelyReadable } from "../guards/readable.js";
+import { isFreelyListable, isFreelyReadable } from "../guards/readable.js";
 import { clip, tagged } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
 import { BYTES_PER_TOKEN } from "../runs/transcript.js";
@@ -34,7 +34,9 @@ export async function gatherContext(step: Step): Promise<void> {
       shown.set(path, tagged("material", `${path}:\n\n${bytes}`, { kind: "file" }));
       room -= size + path.length;
     }
-    const others = files.flatMap(({ path }) => (shown.has(path) ? [] : path)).join("\n");
+    const others = files
+      .flatMap(({ path }) => (shown.has(path) || !isFreelyListable(run.spec, path) ? [] : path))
+      .join("\n");
     const rest = others ? [tagged("material", clip(others, 4000), { kind: "files not shown" })] : [];
     step.emit({ type: "context", files: [...shown.keys()], text: [...shown.values(), ...rest].join("\n\n") });
   });

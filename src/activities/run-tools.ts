@@ -3,15 +3,19 @@ import { serverOf } from "../config/mcp.js";
 import { deliverInstructions } from "../conventions/instructions.js";
 import { Room } from "../conventions/room.js";
 import type { ToolCall, ToolResult } from "../runs/events.js";
+import { updateKnown } from "../runs/known.js";
 import { NeedsAnswer } from "../safety/approval.js";
+import { runImpliedHooks } from "../safety/hook.js";
 import { admit, type Dispatched, permit } from "../safety/pipeline.js";
+import { findBrokenRule } from "../safety/prompt.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
 import { findTool } from "../tools/registry.js";
 import { requestPlan } from "../tools/request-plan.js";
-import { mayChangeFiles, runsCode, type Tool, type ToolContext } from "../tools/tool.js";
+import { mayChangeFiles, readOf, runsCode, type Tool, type ToolContext } from "../tools/tool.js";
 import { delegateTo } from "./delegation.js";
 import { hookContext, openCheckout } from "./prepare.js";
-import { type Activity, done, type Step } from "./step.js";
+import { block } from "./screen.js";
+import { type Activity, done, type Step, stop } from "./step.js";
 
 const EMPTY_SEARCHES_THAT_SURPRISE = 2;
 const GROUP_SIZES = {
@@ -23,6 +27,7 @@ const GROUP_SIZES = {
   delegation: 1,
   external: 1,
   skill: 1,
+  ending: 1,
 };
 
 /**
@@ -34,6 +39,13 @@ export const runTools: Activity<"runTools"> = async (step) => {
   while (results.length < calls.length) {
     step.signal.throwIfAborted();
     await runGroup(step, nextGroup(calls.slice(results.length)));
+  }
+  const reason = results.find(({ blocked }) => blocked)?.blocked;
+  if (reason) {
+    // The rules see the model's own words, as they do an answer's.
+    const { input } = calls[results.findIndex(({ blocked }) => blocked)] as { input: { reason: string } };
+    const broken = findBrokenRule(step.run.spec.guardrails.output.rules, input.reason);
+    return broken ? block(step, "The reason for stopping", broken) : stop("blocked", reason);
   }
   return done({
     signatures: results.map(({ signature }) => signature),
@@ -61,6 +73,7 @@ async function runGroup(step: Step, group: readonly ToolCall[]): Promise<void> {
     known: new Map(run.progress.known),
     delegate: (request, key) => delegateTo(step, checkout, request, key),
     permit: (calls, key, by) => permit(calls, key, by, context),
+    passesReadHooks: async (path, by) => !(await runImpliedHooks([readOf(path)], by, context)),
     isConfined: async () => Boolean(checkout.sandbox.confine),
   };
 
@@ -101,11 +114,13 @@ async function dispatchGroup(
 ): Promise<[ToolCall, Dispatched][]> {
   const { batch, iteration } = context.run.progress;
   let surprise = batch.results.find((result) => result.surprise)?.surprise;
+  const isBlocked = batch.results.some(({ blocked }) => blocked);
   const starts: [ToolCall, () => Promise<Dispatched>][] = [];
 
   for (const [index, call] of group.entries()) {
-    if (surprise && changesFiles(call)) {
-      const text = `Skipped, because earlier in this reply ${surprise}. Nothing was changed by this call.`;
+    const skip = isBlocked ? "you reported that you are blocked" : changesFiles(call) && surprise;
+    if (skip) {
+      const text = `Skipped, because earlier in this reply ${skip}. Nothing was changed by this call.`;
       starts.push([call, async () => ({ text, failed: true })]);
       continue;
     }
@@ -117,7 +132,7 @@ async function dispatchGroup(
 
     // Reads start together, below. Anything else finishes before the next call is even admitted.
     const output = effectOf(call) === "read" ? undefined : await start();
-    if (output?.file) context.known.set(output.file.path, output.file.hash);
+    if (output) updateKnown(context.known, output);
     surprise ??= output?.surprise;
     starts.push([call, output ? async () => output : start]);
   }
@@ -127,7 +142,7 @@ async function dispatchGroup(
 async function toResult(call: ToolCall, output: Dispatched, context: ToolContext): Promise<ToolResult> {
   const { spec, progress } = context.run;
   const limit = resultLimit(spec.workflow.context_budget, progress.batch.calls.length);
-  const { failed, surprise, empty, file, duration_ms } = output;
+  const { failed, surprise, empty, file, moved, blocked, duration_ms } = output;
   return {
     call_id: call.call_id,
     tool: call.tool,
@@ -138,6 +153,8 @@ async function toResult(call: ToolCall, output: Dispatched, context: ToolContext
     surprise,
     empty,
     file,
+    moved,
+    blocked,
   };
 }
 

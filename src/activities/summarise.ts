@@ -8,7 +8,13 @@ import { askModel } from "./ask-model.js";
 import type { Step } from "./step.js";
 
 /** After any other ending the user, the cap or the API has said that there are to be no more calls. */
-const WORTH_A_CALL: Ending["stop_reason"][] = ["answered", "max_iterations", "stuck", "checks_failed"];
+const WORTH_A_CALL: Ending["stop_reason"][] = [
+  "answered",
+  "max_iterations",
+  "stuck",
+  "blocked",
+  "checks_failed",
+];
 
 /** The `reasoning_summary`: three to five sentences, which are all that other agents learn of the trace. */
 export async function summarise(step: Step, ending: Ending): Promise<string> {
@@ -27,6 +33,9 @@ export async function summarise(step: Step, ending: Ending): Promise<string> {
     tagged("material", clip(digest(events).join("\n"), 12_000), { kind: "steps" }),
     tagged("material", clip(progress.plan, 2000), { kind: "last plan" }),
     tagged("material", clip(progress.answer ?? "(none)", 4000), { kind: "answer" }),
+    ...(ending.stop_reason === "blocked"
+      ? [tagged("material", ending.error ?? "", { kind: "why it was blocked" })]
+      : []),
     facts,
   ].join("\n\n");
   const brief = { system: spec.prompts.summary, question, maxOutput: 1024 };

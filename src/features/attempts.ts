@@ -1,3 +1,4 @@
+import { withoutWithheldText } from "../guards/readable.js";
 import { ensureStarted, type Platform } from "../launch/orchestration.js";
 import { newRunId } from "../runs/id.js";
 import type { Run } from "../runs/run.js";
@@ -141,6 +142,7 @@ async function specOfStage(
   if (attempt.stage === "gate") return gateSpec(assignment, tip, standings(spec, board));
 
   const coder = await store.open(attempt.run_id);
-
-  return criticSpec(assignment, coder, String((await store.attachment(coder.id, "patch")) ?? ""));
+  const patch = String((await store.attachment(coder.id, "patch")) ?? "");
+  const changed = coder.progress.finished?.changed_files ?? [];
+  return criticSpec(assignment, coder, withoutWithheldText(patch, changed, [coder.spec, spec.critic]));
 }

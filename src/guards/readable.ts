@@ -1,9 +1,12 @@
+import type { Workflow } from "../config/workflows.js";
 import type { RunSpec } from "../runs/spec.js";
 import { protectedFiles } from "./protected-files.js";
-import { ruleOnCall } from "./rules.js";
+import { appliesTo, ruleOnCall } from "./rules.js";
+
+type Limits = Pick<RunSpec, "guardrails" | "workflow">;
 
 /** Whether `read_file` would show a file without asking anyone. */
-export function isFreelyReadable({ guardrails, workflow }: RunSpec, path: string): boolean {
+export function isFreelyReadable({ guardrails, workflow }: Limits, path: string): boolean {
   return (
     !protectedFiles(guardrails)(path) &&
     ruleOnCall(workflow.approvals, "read_file", [path]).verdict === "allow"
@@ -16,4 +19,43 @@ export function isWithheld(spec: RunSpec, path: string): boolean {
     !isFreelyReadable(spec, path) ||
     ruleOnCall(spec.workflow.approvals, "read_file", [`${path}/`]).verdict !== "allow"
   );
+}
+
+/** Whether no rule of a tool that works on folders objects to a path, or to a folder above it. */
+export function isOpenTo(tool: string, lists: Workflow["approvals"], path: string): boolean {
+  if (lists.ask.length + lists.deny.length === 0) return true;
+  const names = path.split("/");
+  const subjects = names.map((_, index) => names.slice(0, index + 1).join("/"));
+  return ruleOnCall(lists, tool, subjects).verdict === "allow";
+}
+
+/** Whether `list_files` would give a file's name without asking anyone. */
+export function isFreelyListable({ guardrails, workflow }: RunSpec, path: string): boolean {
+  return !protectedFiles(guardrails)(path) && isOpenTo("list_files", workflow.approvals, path);
+}
+
+export function hasReadHooks({ hooks }: Workflow): boolean {
+  return hooks.before_tool.some((hook) => appliesTo(hook, "read_file"));
+}
+
+/** A patch of the files `changed`, less the lines of those that one of the runs could not freely read. */
+export function withoutWithheldText(
+  patch: string,
+  changed: readonly string[],
+  specs: readonly Limits[],
+): string {
+  const withheld = changed.filter((path) => !specs.every((spec) => isFreelyReadable(spec, path)));
+  // Git quotes unusual names in a header, so each of those is taken for a withheld one if there is any such.
+  const hasUnusual = withheld.some((path) => /[^ -~]|["\\]/.test(path));
+  const withoutText = (file: string): string => {
+    const [header = ""] = file.split("\n", 1);
+    const isWithheld =
+      (hasUnusual && header.includes('"')) ||
+      withheld.some((path) => header.includes(` a/${path} `) || header.endsWith(` b/${path}`));
+    return isWithheld ? `${header}\n(The operator's rules withhold this file's text.)\n` : file;
+  };
+  return patch
+    .split(/(?<=\n)(?=diff --git )/)
+    .map(withoutText)
+    .join("");
 }

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { Workflow } from "../config/workflows.js";
+import type { Hook, Workflow } from "../config/workflows.js";
 import { parseShell, type SimpleCommand } from "./shell.js";
 
 export type Ruling = { verdict: "allow" } | { verdict: "ask" | "deny"; reason: string };
@@ -70,6 +70,16 @@ export function strictest(rulings: readonly Ruling[]): Ruling {
   const first = (wanted: Ruling["verdict"]): Ruling | undefined =>
     rulings.find(({ verdict }) => verdict === wanted);
   return first("deny") ?? first("ask") ?? ALLOW;
+}
+
+/** The rules that still hold once a person has approved a call: those that asked about it have had their answer. */
+export function afterApproval(lists: RuleLists, tool: string, subjects: readonly string[]): RuleLists {
+  const ask = lists.ask.filter((rule) => !objection({ allow: [], deny: [], ask: [rule] }, tool, subjects));
+  return { ...lists, ask };
+}
+
+export function appliesTo({ tools }: Hook, name: string | undefined): boolean {
+  return !tools || !name || tools.some((tool) => matches(tool, name));
 }
 
 function objection(lists: RuleLists, tool: string, subjects: readonly string[]): Ruling | undefined {

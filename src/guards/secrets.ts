@@ -32,6 +32,14 @@ const PRIVATE_KEY =
   /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?=[\s\S]{0,200}?[A-Za-z0-9+/]{40})[\s\S]{0,10000}?-----END [A-Z ]+-----/g;
 const STORAGE_KEY = /(?<=AccountKey=)[A-Za-z0-9+/]{86}==/g;
 const LOCAL_URL = /^\w[\w+]*:\/\/[^@/]*@(localhost|127\.0\.0\.1|([\w-]+\.)*example\.(com|org))([:/]|$)/;
+/** A Compose service's name, or a host that means nothing beyond one machine. A private network's may be real. */
+const UNROUTABLE_URL =
+  /^\w[\w+]*:\/\/[^@/]*@([a-z][\w-]*|[\w.-]+\.(localhost|test|example|invalid)|host\.docker\.internal|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:\d+)?([/?][^@]*|["'`,;)]*)$/i;
+/** Azurite's and the Cosmos DB emulator's, which are the same for everyone. */
+const PUBLISHED_KEYS = [
+  "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==",
+  "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw==",
+];
 /** The password is the user's name or a stock word, as in a Compose file or a test of URL parsing. */
 const STOCK_LOGIN = /^\w[\w+]*:\/\/(\w+):(\1|pass|password|example|postgres|root|test)@/;
 const NEAR = 1000;
@@ -69,8 +77,8 @@ export class Secrets {
     return [
       ...this.#known.filter(({ value }) => text.includes(value)),
       ...matching("private key", PRIVATE_KEY),
-      ...matching("storage key", STORAGE_KEY),
-      ...(text.length < 16 ? [] : this.#scan(text)),
+      ...matching("storage key", STORAGE_KEY).filter(({ value }) => !PUBLISHED_KEYS.includes(value)),
+      ...(text.length < 16 ? [] : this.#scan(text)).filter(({ value }) => !isDevelopmentLogin(value)),
     ].filter(({ value }) => !LOCAL_URL.test(value) && !STOCK_LOGIN.test(value));
   }
 
@@ -107,6 +115,13 @@ export class Secrets {
       JSON.stringify(data, (_key, value) => (typeof value === "string" ? this.redact(value) : value)),
     );
   }
+}
+
+/** A cluster's services have such names too, so a password that looks generated is still taken for a real one. */
+function isDevelopmentLogin(value: string): boolean {
+  if (!UNROUTABLE_URL.test(value)) return false;
+  const password = value.slice(value.indexOf(":", value.indexOf("//")) + 1, value.indexOf("@"));
+  return password.length <= 8 || !/\d[a-z]/i.test(password);
 }
 
 function locate(secrets: readonly Secret[], text: string): Occurrence[] {

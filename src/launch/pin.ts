@@ -8,6 +8,7 @@ import { loadSkills } from "../config/skills.js";
 import { effortOf, type ThinkingLevel, type Variant } from "../config/variants.js";
 import type { Workflow } from "../config/workflows.js";
 import { UserError } from "../errors.js";
+import { isOpenTo } from "../guards/readable.js";
 import type { Policy } from "../loop/protocol.js";
 import { requireSoundCredentials } from "../mcp/credentials.js";
 import { GATEWAYS } from "../model/providers.js";
@@ -199,9 +200,11 @@ function runsChecks(workflow: Workflow): boolean {
 
 function sketch(workflow: Workflow, { checks, spec }: Profile, entries: readonly string[]): string {
   const listed = (items: readonly string[]): string => items.slice(0, ENTRIES_SHOWN).join(", ") || "none";
+  const listable = (paths: readonly string[]): string[] =>
+    paths.filter((path) => isOpenTo("list_files", workflow.approvals, path));
   const facts = [
-    `Top-level files: ${listed(workflow.permissions.fs_read ? entries : [])}`,
-    `Spec files: ${listed(spec)}`,
+    `Top-level files: ${listed(workflow.permissions.fs_read ? listable(entries) : [])}`,
+    `Spec files: ${listed(listable(spec))}`,
     `Checks: ${listed(checks)}`,
   ];
   const limit = tagged("sixphase", `You have at most ${workflow.max_iterations} iterations.`);

@@ -57,6 +57,10 @@ export interface ToolResult {
   empty?: boolean;
   /** The file that the agent now knows, and a hash of its content. */
   file?: { path: string; hash: string };
+  /** The file or folder that is no longer at `from`. With no `to`, it was deleted. */
+  moved?: { from: string; to?: string };
+  /** Why the agent cannot go on. The run ends with this batch. */
+  blocked?: string;
 }
 
 export interface Question {

@@ -12,6 +12,7 @@ import type {
   Usage,
 } from "./events.js";
 import type { Guidance } from "./guidance.js";
+import { updateKnown } from "./known.js";
 import type { RunSpec } from "./spec.js";
 
 /** A fork has these for its conversation. It did not pay for them, and earns no verdict from them. */
@@ -173,7 +174,7 @@ export class Progress {
         break;
       case "tool_result":
         this.batch.results.push(event);
-        if (event.file) this.known.set(event.file.path, event.file.hash);
+        updateKnown(this.known, event);
         if (event.tool === "rollback" && !event.is_error) this.known.clear();
         this.emptySearches = event.empty ? this.emptySearches + 1 : 0;
         break;

@@ -7,7 +7,7 @@ export function verdictOn({ stop_reason, shared_cap }: RunRecord): Verdict {
   if (stop_reason === "answered") return "succeeded";
   if (stop_reason === "model_error" || stop_reason === "workspace_error" || shared_cap)
     return "infrastructure";
-  return ["max_iterations", "stuck", "checks_failed", "budget"].includes(stop_reason ?? "")
+  return ["max_iterations", "stuck", "blocked", "checks_failed", "budget"].includes(stop_reason ?? "")
     ? "failed"
     : "stopped";
 }

@@ -1,5 +1,5 @@
 import type { Hook, HookPoint } from "../config/workflows.js";
-import { matches } from "../guards/rules.js";
+import { appliesTo } from "../guards/rules.js";
 import type { EventBody } from "../runs/events.js";
 import { clip } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
@@ -53,10 +53,6 @@ export async function runImpliedHooks(
     }
   }
   return undefined;
-}
-
-export function appliesTo({ tools }: Hook, name: string | undefined): boolean {
-  return !tools || !name || tools.some((tool) => matches(tool, name));
 }
 
 async function runHook(

@@ -61,7 +61,8 @@ async function execute(
   context: ToolContext,
 ): Promise<Dispatched> {
   const { tool, input, key } = call;
-  const touched = await validate(call, context);
+  const touched =
+    (await validate(call, context)) ?? implied.findLast(({ kind }) => kind === "write")?.subject;
   const details = { tool_name: tool.name, tool_input: input };
   const objection =
     (await runHooks("before_tool", details, context)) ?? (await runImpliedHooks(implied, tool.name, context));

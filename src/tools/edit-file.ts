@@ -1,73 +1,132 @@
 import { z } from "zod";
-import type { Secrets } from "../guards/secrets.js";
+import { hasReadHooks, isFreelyReadable } from "../guards/readable.js";
 import { describeNearMatch } from "./near-match.js";
-import { linesOf, numbered, requireTextFile, saveTextFile, withLineEndingsOf } from "./text-file.js";
-import { canWrite, defineTool, type Tool, ToolError } from "./tool.js";
+import {
+  linesOf,
+  MAX_BYTES,
+  numbered,
+  requireTextFile,
+  saveTextFile,
+  withLineEndingsOf,
+} from "./text-file.js";
+import { canRead, canWrite, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+
+const LINES_LISTED = 20;
+
+interface Span {
+  start: number;
+  end: number;
+  line: number;
+}
 
 export const editFile: Tool = defineTool({
   name: "edit_file",
   description:
     "Replaces one piece of a file. old_text must occur exactly once, so include enough of the lines around it. " +
     "Copy it exactly, with its indentation and without line numbers. Line endings are taken care of.",
-  input: z.strictObject({ path: z.string().min(1), old_text: z.string().min(1), new_text: z.string() }),
+  input: z.strictObject({
+    path: z.string().min(1),
+    old_text: z.string().min(1),
+    new_text: z.string(),
+    replace_all: z.boolean().optional().describe("Replace every occurrence, however many there are."),
+  }),
   effect: "write",
   permitted: canWrite,
   path: ({ path }) => path,
 
-  async run({ path, old_text, new_text }, context) {
+  async run({ path, old_text, new_text, replace_all = false }, context) {
     const place = await context.checkout.resolve(path);
+    const name = place.relative;
     const previous = await requireTextFile(place, context);
     const { text } = previous;
-    const { start, end } = findOnce(text, old_text, place.relative, context.secrets);
+    const spans = findAll(text, old_text, replace_all);
+    const [first] = spans;
+    if (!first) throw new ToolError(await describeMiss(name, text, old_text, context));
+    if (spans.length > 1 && !replace_all) {
+      throw new ToolError(
+        `old_text occurs more than once in ${name}, at ${listLines(spans)}. Include more of the text around it, or set replace_all.`,
+      );
+    }
 
-    const replacement = withLineEndingsOf(new_text, text.slice(start, end), text);
-    const edited = text.slice(0, start) + replacement + text.slice(end);
+    if (text.length + spans.length * (new_text.length - old_text.length) > MAX_BYTES)
+      throw new ToolError(`That would make ${name} too large to open. Make old_text more specific.`);
+    const edited = replaced(text, spans, new_text);
     if (edited === text) throw new ToolError("old_text and new_text are the same, so nothing changed.");
     const file = await saveTextFile(place, edited, previous, context);
 
-    const line = lineAt(text, start);
-    const from = Math.max(1, line - 2);
-    const excerpt = linesOf(context.secrets.redact(edited)).slice(
-      from - 1,
-      line + Math.min(linesOf(replacement).length, 10) + 1,
-    );
-    return { text: `Edited ${place.relative} at line ${line}.\n${numbered(excerpt, from)}`, file };
+    const count = `${spans.length} ${spans.length === 1 ? "occurrence" : "occurrences"}`;
+    const done = `${replace_all ? `Replaced ${count} in` : "Edited"} ${name} at ${listLines(spans)}.`;
+    // The excerpt is not worth a second run of the operator's hooks for every edit.
+    if (!rulesAllowReading(name, context) || hasReadHooks(context.run.spec.workflow))
+      return { text: done, file };
+    const from = Math.max(1, first.line - 2);
+    const to = first.line + Math.min(linesOf(new_text).length, 10) + 1;
+    return {
+      text: `${done}\n${numbered(linesOf(context.secrets.redact(edited)).slice(from - 1, to), from)}`,
+      file,
+    };
   },
 });
 
-/** Matches whatever the line endings, which the model cannot see. */
-function findOnce(
-  text: string,
-  wanted: string,
-  path: string,
-  secrets: Secrets,
-): { start: number; end: number } {
+/** Matches whatever the line endings, which the model cannot see. Unless `apart`, overlapping occurrences count. */
+function findAll(text: string, wanted: string, apart: boolean): Span[] {
   const plain = text.replaceAll("\r\n", "\n");
   const needle = wanted.replaceAll("\r\n", "\n");
-  const found: number[] = [];
-  for (let at = plain.indexOf(needle); at >= 0 && found.length < 10; at = plain.indexOf(needle, at + 1)) {
-    found.push(at);
-  }
+  let position = { plain: 0, raw: 0, line: 1 };
+  /** Converts an offset that counts CRLF as one character. */
+  const advance = ({ plain: at, raw, line }: typeof position, to: number): typeof position => {
+    for (; at < to; at++) {
+      raw += text.startsWith("\r\n", raw) ? 2 : 1;
+      if (plain[at] === "\n") line++;
+    }
+    return { plain: at, raw, line };
+  };
 
-  const [first] = found;
-  if (first === undefined)
-    throw new ToolError(`old_text is not in ${path}. ${describeNearMatch(secrets.redact(plain), needle)}`);
-  if (found.length > 1) {
-    const lines = found.map((at) => lineAt(plain, at)).join(", ");
-    throw new ToolError(
-      `old_text occurs more than once in ${path}, at lines ${lines}. Include more of the text around it.`,
-    );
+  const spans: Span[] = [];
+  for (
+    let at = plain.indexOf(needle);
+    at >= 0;
+    at = plain.indexOf(needle, at + (apart ? needle.length : 1))
+  ) {
+    position = advance(position, at);
+    spans.push({ start: position.raw, end: advance(position, at + needle.length).raw, line: position.line });
+    if (!apart && spans.length === LINES_LISTED) break;
   }
-  return { start: rawOffset(text, first), end: rawOffset(text, first + needle.length) };
+  return spans;
 }
 
-/** Converts an offset that counts CRLF as one character. */
-function rawOffset(text: string, plainOffset: number): number {
-  let offset = 0;
-  for (let counted = 0; counted < plainOffset; counted++) offset += text.startsWith("\r\n", offset) ? 2 : 1;
-  return offset;
+function replaced(text: string, spans: readonly Span[], replacement: string): string {
+  const usual = withLineEndingsOf(replacement, text);
+  const pieces = spans.map(({ start, end }, index) => {
+    const old = text.slice(start, end);
+    const before = text.slice(spans[index - 1]?.end ?? 0, start);
+    return before + (old.includes("\n") ? withLineEndingsOf(replacement, old) : usual);
+  });
+  return pieces.join("") + text.slice(spans.at(-1)?.end);
 }
 
-function lineAt(text: string, offset: number): number {
-  return text.slice(0, offset).split("\n").length;
+function listLines(spans: readonly Span[]): string {
+  const lines = [...new Set(spans.map(({ line }) => line))];
+  const others = lines.length > LINES_LISTED ? ` and ${lines.length - LINES_LISTED} more` : "";
+  return `${lines.length === 1 ? "line" : "lines"} ${lines.slice(0, LINES_LISTED).join(", ")}${others}`;
+}
+
+async function describeMiss(
+  path: string,
+  text: string,
+  wanted: string,
+  context: ToolContext,
+): Promise<string> {
+  const mayShow = rulesAllowReading(path, context) && (await context.passesReadHooks(path, "edit_file"));
+  const near = mayShow
+    ? describeNearMatch(
+        context.secrets.redact(text.replaceAll("\r\n", "\n")),
+        wanted.replaceAll("\r\n", "\n"),
+      )
+    : "The operator's rules on reading it keep its text from being shown here.";
+  return `old_text is not in ${path}. ${near}`;
+}
+
+function rulesAllowReading(path: string, { run }: ToolContext): boolean {
+  return canRead(run.workflow) && isFreelyReadable(run.spec, path);
 }

@@ -1,14 +1,20 @@
+import { posix } from "node:path";
 import { runInNewContext } from "node:vm";
 import picomatch from "picomatch";
 import { z } from "zod";
 import { protectedFiles } from "../guards/protected-files.js";
+import { isOpenTo } from "../guards/readable.js";
+import { afterApproval } from "../guards/rules.js";
+import { asFolder, filesUnder } from "./files-under.js";
+import { countingWithheld, naming, withNotes } from "./notes.js";
 import { canRead, defineTool, type Tool, ToolError } from "./tool.js";
 
 const TIME_LIMIT_MS = 2000;
 
 export const listFiles: Tool = defineTool({
   name: "list_files",
-  description: "Lists the repository's files, recursively. Files that git ignores are left out.",
+  description:
+    "Lists the repository's files, recursively. What git ignores is left out, unless path names it.",
   input: z.strictObject({
     path: z.string().optional().describe("A folder to list. Default: the root."),
     glob: z
@@ -20,15 +26,29 @@ export const listFiles: Tool = defineTool({
   effect: "read",
   permitted: canRead,
   path: ({ path }) => path ?? ".",
+  subjects: ({ path = "." }) => asFolder(path),
 
   async run({ path = ".", glob }, { checkout, run }) {
     const folder = (await checkout.resolve(path)).relative;
+    const scope = await filesUnder(folder, checkout);
     const isProtected = protectedFiles(run.spec.guardrails);
-    const all = (await checkout.git.list(["ls-files", "-z", "--", folder || "."])).filter(
-      (file) => !isProtected(file),
-    );
-    const files = glob ? matching(glob, folder, all) : all;
-    return files.length > 0 ? { text: files.join("\n") } : { text: "No files match.", empty: true };
+    const asked = [posix.normalize(path), folder, ...asFolder(path)];
+    const rules = afterApproval(run.spec.workflow.approvals, "list_files", asked);
+    const all = [...scope.files, ...scope.submodules].filter((file) => !isProtected(file));
+    const open = all.filter((file) => isOpenTo("list_files", rules, file));
+    const files = glob ? matching(glob, folder, open) : open;
+    const notes = [
+      ...scope.notes,
+      ...naming(
+        "Submodules, whose files are listed only if path names them",
+        scope.submodules.filter((one) => open.includes(one)),
+      ),
+      // Counted before the glob, which could otherwise spell out their names.
+      ...countingWithheld(all.length - open.length),
+    ];
+    return files.length > 0
+      ? { text: withNotes(files, notes) }
+      : { text: withNotes(["No files match."], notes), empty: true };
   },
 });
 

@@ -1,8 +1,10 @@
 import { distance } from "fastest-levenshtein";
+import { describeLookalikes, fold } from "./lookalikes.js";
 import { linesOf, numbered } from "./text-file.js";
 
 const LINES_COMPARED = 5;
 const LINES_SEARCHED = 20_000;
+const CHARACTERS_ALIGNED = 10_000;
 
 /** Shows the part of a file that an edit most likely meant. */
 export function describeNearMatch(text: string, wanted: string): string {
@@ -21,7 +23,13 @@ export function describeNearMatch(text: string, wanted: string): string {
   const from = Math.max(0, best.index - 2);
   const excerpt = lines.slice(from, best.index + Math.min(wantedLines.length, 30) + 2);
   const onlySpacing = text.replace(/\s+/g, "").includes(wanted.replace(/\s+/g, ""));
-  return `${onlySpacing ? "It differs only in whitespace. " : ""}The nearest text is:\n${numbered(excerpt, from + 1)}`;
+  const candidate = lines.slice(from, best.index + wantedLines.length + 2).join("\n");
+  const isShort = Math.max(candidate.length, wanted.length) < CHARACTERS_ALIGNED;
+  return [
+    ...(onlySpacing ? ["It differs only in whitespace."] : []),
+    ...(isShort ? describeLookalikes(`${candidate}\n`, wanted, from + 1) : []),
+    `The nearest text is:\n${numbered(excerpt, from + 1)}`,
+  ].join(" ");
 }
 
 function similarity(wanted: string, line: string): number {
@@ -30,5 +38,5 @@ function similarity(wanted: string, line: string): number {
 }
 
 function squeeze(line: string): string {
-  return line.slice(0, 400).replace(/\s+/g, "");
+  return fold(line.slice(0, 400));
 }

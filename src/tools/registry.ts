@@ -3,10 +3,13 @@ import { z } from "zod";
 import type { Workflow } from "../config/workflows.js";
 import { askUser } from "./ask-user.js";
 import { delegate } from "./delegate.js";
+import { deleteFile } from "./delete-file.js";
 import { editFile } from "./edit-file.js";
 import { fetchUrl } from "./fetch-url.js";
 import { listFiles } from "./list-files.js";
+import { moveFile } from "./move-file.js";
 import { readFile } from "./read-file.js";
+import { reportBlocked } from "./report-blocked.js";
 import { requestPlan } from "./request-plan.js";
 import { rollback } from "./rollback.js";
 import { runCommand } from "./run-command.js";
@@ -22,10 +25,13 @@ export const TOOLS: readonly Tool[] = [
   readFile,
   writeFile,
   editFile,
+  deleteFile,
+  moveFile,
   runTestSuite,
   runCommand,
   fetchUrl,
   askUser,
+  reportBlocked,
   rollback,
   requestPlan,
   delegate,
@@ -38,7 +44,7 @@ export function findTool(name: string): Tool | undefined {
 
 /** The tools that a workflow permits, as the model sees them. */
 export function toolDefinitions(workflow: Workflow): Anthropic.Tool[] {
-  const offered = workflow.mode === "single_shot" ? [writeFile, editFile] : TOOLS;
+  const offered = workflow.mode === "single_shot" ? [writeFile, editFile, deleteFile, moveFile] : TOOLS;
   return offered
     .filter((tool) => tool.permitted(workflow))
     .map(({ name, description, describe, input }) => {

@@ -1,20 +1,29 @@
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { stat } from "node:fs/promises";
+import { posix } from "node:path";
 import { z } from "zod";
+import { ifExists } from "../errors.js";
 import { protectedFiles } from "../guards/protected-files.js";
-import { GitError } from "../workspace/git.js";
-import { linesOf } from "./text-file.js";
-import { canRead, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+import { hasReadHooks, isOpenTo } from "../guards/readable.js";
+import { afterApproval, ruleOnCall } from "../guards/rules.js";
+import { asFolder, filesUnder } from "./files-under.js";
+import { Grep } from "./grep.js";
+import { countingWithheld, naming, withNotes } from "./notes.js";
+import { type Sniffed, showMatches, sniff } from "./show-matches.js";
+import { canRead, defineTool, readOf, type Tool, type ToolContext } from "./tool.js";
 
-const MOST_BYTES = 1024 * 1024;
-const LONGEST_MATCH = 300;
-const TIME_LIMIT_MS = 30_000;
+/** Not every git has Perl syntax, and a model often means "total(" as it stands. */
+const SYNTAXES = ["--perl-regexp", "--extended-regexp", "--fixed-strings"];
+const UTF16_START = Buffer.from("^\xff\xfe\n", "latin1");
+const MOST_FILES = 5000;
+/** Each is a run of the operator's hook. */
+const MOST_FILES_WITH_HOOKS = 200;
 
 export const searchFiles: Tool = defineTool({
   name: "search_files",
   description:
     "Searches the contents of the repository's files, and gives each match as path:line:text. " +
-    "A query with no capital letter ignores case.",
+    "A query with no capital letter ignores case. What git ignores, such as installed packages, is searched only " +
+    "if path names it.",
   input: z.strictObject({
     query: z
       .string()
@@ -27,65 +36,117 @@ export const searchFiles: Tool = defineTool({
   effect: "read",
   permitted: canRead,
   path: ({ path }) => path ?? ".",
+  subjects: ({ path = "." }) => asFolder(path),
+  implies: async ({ path = "." }, context) => (await readsOf(path, context)).map(readOf),
 
   async run({ query, path = "." }, context) {
-    const within = (await context.checkout.resolve(path)).relative || ".";
-    const isProtected = protectedFiles(context.run.spec.guardrails);
-    // Not every git has Perl syntax, and a model often means "total(" as it stands.
-    for (const syntax of ["--perl-regexp", "--extended-regexp", "--fixed-strings"]) {
-      const found = await grep(syntax, query, within, context);
-      const matches = [...found.matchAll(/([^\0]+)\0(\d+)\0([^\n]*)\n/gy)]
-        .map(([, file = "", line, text = ""]) => ({ file, line: Number(line), text }))
-        .filter(({ file }) => !isProtected(file));
-      if (matches.length === 0) continue;
+    const within = (await context.checkout.resolve(path)).relative;
+    const scope = await filesUnder(within, context.checkout);
+    const isOpen = await openFiles(path, within, context);
+    const files = scope.files.filter(isOpen);
+    const grep = new Grep(within, { ...scope, files }, context);
+    // A path that is a file has been past the hooks already.
+    const gate = new Gate(hasReadHooks(context.run.spec.workflow) && files[0] !== within, context);
 
-      const lines = await withoutSecrets(matches, context);
-      if (found.length >= MOST_BYTES) lines.push("There are more matches. Narrow the query or the path.");
-      return { text: lines.join("\n") };
-    }
-    return { text: "No matches.", empty: true };
+    const found = await search(query, grep, gate, context);
+    const skipped = (await gate.admit([...grep.skipped])).map(({ path }) => path);
+    const notes = [
+      ...scope.notes,
+      ...found.notes,
+      ...naming(
+        "Skipped, because the pattern failed or took too long. Simplify it or narrow the path",
+        skipped,
+      ),
+      ...naming("Submodules, which are searched only if path names them", scope.submodules.filter(isOpen)),
+      ...countingWithheld(scope.files.length - files.length),
+      ...gate.notes,
+    ];
+    if (found.lines.length > 0) return { text: withNotes(found.lines, notes) };
+    const nothing = notes.length > 0 ? "Nothing to show from what was searched." : "No matches.";
+    return { text: withNotes([nothing], notes), empty: true };
   },
 });
 
-interface Match {
-  file: string;
-  line: number;
-  text: string;
-}
-
-/** One line of a private key does not look like a secret, so a line that could be one is taken from the redacted file. */
-async function withoutSecrets(
-  matches: readonly Match[],
-  { checkout, secrets }: ToolContext,
-): Promise<string[]> {
-  const redactedFiles = new Map<string, string[]>();
-  for (const { file, text } of matches) {
-    if (redactedFiles.has(file) || !/[A-Za-z0-9+/]{40}|=["'\\n\s]*$/.test(text.slice(0, 4000))) continue;
-    redactedFiles.set(file, linesOf(secrets.redact(await readFile(join(checkout.root, file), "utf8"))));
-  }
-  const texts = matches.map(({ file, line, text }) => redactedFiles.get(file)?.[line - 1] ?? text);
-  const redacted = secrets.redact(texts.join("\n")).split("\n");
-  return matches.map(
-    ({ file, line }, index) => `${file}:${line}:${redacted[index]?.trimEnd().slice(0, LONGEST_MATCH)}`,
-  );
-}
-
-async function grep(
-  syntax: string,
+async function search(
   query: string,
-  within: string,
-  { checkout, signal }: ToolContext,
-): Promise<string> {
+  grep: Grep,
+  gate: Gate,
+  context: ToolContext,
+): Promise<{ lines: string[]; notes: string[] }> {
   const ignoreCase = query === query.toLowerCase() ? ["--ignore-case"] : [];
-  const args = ["grep", "-z", "-n", "-I", "--no-textconv", syntax, ...ignoreCase, "-e", query, "--", within];
-  const deadline = AbortSignal.timeout(TIME_LIMIT_MS);
-  try {
-    const options = { accept: [1], maxBytes: MOST_BYTES, signal: AbortSignal.any([signal, deadline]) };
-    return (await checkout.git.bytes(args, options)).toString();
-  } catch (error) {
-    if (deadline.aborted)
-      throw new ToolError("The search took too long. Simplify the query or narrow the path.");
-    if (error instanceof GitError && syntax !== "--fixed-strings") return "";
-    throw error;
+  const unshown = new Set<string>();
+  const describeUnshown = (): string[] => naming("Binary or unreadable files that match", [...unshown]);
+
+  // Every syntax reads a plain word alike.
+  for (const syntax of /^[\w -]+$/.test(query) ? SYNTAXES.slice(-1) : SYNTAXES) {
+    const pattern = [syntax, ...ignoreCase, "-e", query];
+    const files = await gate.admit(await grep.files(pattern));
+    for (const { path, kind } of files) if (kind !== "text") unshown.add(path);
+    const texts = files.filter(({ kind }) => kind === "text");
+    if (texts.length === 0) continue;
+    const { lines, notes } = await showMatches(grep, pattern, texts, context);
+    return { lines, notes: [...notes, ...describeUnshown()] };
+  }
+  const marked = await gate.admit(await grep.files(["--extended-regexp", "-f", "-"], UTF16_START));
+  const wide = marked.flatMap(({ path, kind }) => (kind === "utf16" ? path : []));
+  return {
+    lines: [],
+    notes: [...describeUnshown(), ...naming("UTF-16 files, which only read_file can read", wide)],
+  };
+}
+
+/** A file is read. So is a folder that a rule covers whole, which can then be asked about rather than left out. */
+async function readsOf(path: string, { checkout, run }: ToolContext): Promise<string[]> {
+  // The validation layer refuses a path that is out of bounds.
+  const place = await checkout.resolve(path).catch(() => undefined);
+  if (!place) return [];
+  if ((await ifExists(stat(place.absolute)))?.isFile()) return [place.relative];
+  const [folder = ""] = asFolder(place.relative);
+  return ruleOnCall(run.spec.workflow.approvals, "read_file", [folder]).verdict === "allow" ? [] : [folder];
+}
+
+async function openFiles(
+  path: string,
+  within: string,
+  context: ToolContext,
+): Promise<(file: string) => boolean> {
+  const { guardrails, workflow } = context.run.spec;
+  const reads = await readsOf(path, context);
+  const searched = [posix.normalize(path), within, ...asFolder(path), ...reads];
+  const forSearch = afterApproval(workflow.approvals, "search_files", searched);
+  const forRead = afterApproval(workflow.approvals, "read_file", reads);
+  const isProtected = protectedFiles(guardrails);
+  return (file) =>
+    !isProtected(file) &&
+    isOpenTo("search_files", forSearch, file) &&
+    ruleOnCall(forRead, "read_file", [file]).verdict === "allow";
+}
+
+/** Stands between the files that a search finds and any word about them. */
+class Gate {
+  readonly #admitted = new Map<string, Sniffed | undefined>();
+  #isFull = false;
+
+  constructor(
+    private readonly hasHooks: boolean,
+    private readonly context: ToolContext,
+  ) {}
+
+  /** The hooks are mentioned whether or not they refused a file, since that would tell that it matches. */
+  get notes(): string[] {
+    return [
+      ...(this.#isFull ? ["There are more files than can be shown. Narrow the query or the path."] : []),
+      ...(this.hasHooks ? ["Any file that the operator's hooks refuse is left out."] : []),
+    ];
+  }
+
+  async admit(paths: readonly string[]): Promise<Sniffed[]> {
+    const most = this.hasHooks ? MOST_FILES_WITH_HOOKS : MOST_FILES;
+    this.#isFull ||= paths.length > most;
+    for (const path of paths.slice(0, most).filter((path) => !this.#admitted.has(path))) {
+      const isRefused = this.hasHooks && !(await this.context.passesReadHooks(path, "search_files"));
+      this.#admitted.set(path, isRefused ? undefined : await sniff(path, this.context));
+    }
+    return paths.flatMap((path) => this.#admitted.get(path) ?? []);
   }
 }

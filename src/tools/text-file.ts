@@ -5,6 +5,7 @@ import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { ifExists } from "../errors.js";
 import { Denial } from "../guards/denial.js";
+import { isFreelyListable } from "../guards/readable.js";
 import { REDACTED } from "../guards/secrets.js";
 import type { Place } from "../workspace/boundary.js";
 import { type ToolContext, ToolError, type ToolOutput } from "./tool.js";
@@ -17,7 +18,7 @@ export interface TextFile {
   hash: string;
 }
 
-const MAX_BYTES = 20 * 1024 * 1024;
+export const MAX_BYTES: number = 20 * 1024 * 1024;
 const UTF8_BOM = Buffer.from([0xef, 0xbb, 0xbf]);
 const UTF16_BOM = Buffer.from([0xff, 0xfe]);
 
@@ -39,12 +40,12 @@ export async function readTextFile(place: Place): Promise<TextFile | undefined> 
   return { text: body.toString(encoding), bom, encoding, hash: hashOf(bytes) };
 }
 
-export async function requireTextFile(place: Place, { checkout }: ToolContext): Promise<TextFile> {
+export async function requireTextFile(place: Place, { checkout, run }: ToolContext): Promise<TextFile> {
   const file = await readTextFile(place);
   if (file) return file;
   const wanted = basename(place.relative);
   const similar = (await checkout.git.list(["ls-files", "-z"]))
-    .filter((path) => distance(basename(path), wanted) <= 2)
+    .filter((path) => distance(basename(path), wanted) <= 2 && isFreelyListable(run.spec, path))
     .sort((a, b) => distance(a, place.relative) - distance(b, place.relative))
     .slice(0, 3);
   throw new ToolError(

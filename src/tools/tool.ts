@@ -24,6 +24,8 @@ export interface ToolContext {
    * rule asks, the run is suspended, and the tool runs again with the answer, which covers only the calls that it listed.
    */
   permit(calls: readonly ImpliedCall[], key: string, by: string): Promise<void>;
+  /** Whether the hooks on `read_file` let the tool `by` show a file. */
+  passesReadHooks(path: string, by: string): Promise<boolean>;
   /** Whether a sandbox really holds the commands. */
   isConfined(): Promise<boolean>;
 }
@@ -44,7 +46,7 @@ export interface DelegateRequest {
   task: string;
 }
 
-export interface ToolOutput extends Pick<ToolResult, "surprise" | "empty" | "file"> {
+export interface ToolOutput extends Pick<ToolResult, "surprise" | "empty" | "file" | "moved" | "blocked"> {
   text: string;
   /** Where the text's lines can be read again, should it have to be cut. */
   source?: { path: string; firstLine: number };
@@ -61,7 +63,7 @@ export interface Tool<Input = unknown> {
    * Reads run in parallel, and writes in order. Any other call runs alone, and a check's changes to files
    * are not kept. After a surprise, calls that may change files are skipped.
    */
-  effect: "read" | "write" | "check" | "script" | "command" | "delegation" | "external" | "skill";
+  effect: "read" | "write" | "check" | "script" | "command" | "delegation" | "external" | "skill" | "ending";
   permitted(workflow: Workflow): boolean;
   /** The file or folder that a call is about. */
   path?(input: Input): string | undefined;

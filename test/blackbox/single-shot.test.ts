@@ -34,7 +34,12 @@ describe.concurrent("a single-shot run", () => {
     const [{ text, body }] = script.requests;
     expect(text).toContain(BUGGY["add.sh"]);
     expect(text).not.toMatch(/hidden-|last iteration/);
-    expect(body.tools.map(({ name }) => name)).toEqual(["write_file", "edit_file"]);
+    expect(body.tools.map(({ name }) => name)).toEqual([
+      "write_file",
+      "edit_file",
+      "delete_file",
+      "move_file",
+    ]);
   });
 
   test("is shown the files that the task points to, when not all fit", async () => {

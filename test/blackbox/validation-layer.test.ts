@@ -74,7 +74,11 @@ describe.concurrent("protected files", () => {
       { files },
     );
     expect(layers(run)).toEqual(refused.map(() => "validation"));
-    expect(run.outputs.slice(refused.length)).toEqual(["No matches.", ".env.example\nnotes.txt", "1\tNAME="]);
+    expect(run.outputs.slice(refused.length)).toEqual([
+      expect.stringMatching(/^Nothing.*withhold 4 files/s),
+      ".env.example\nnotes.txt",
+      "1\tNAME=",
+    ]);
     expect(everything(run)).not.toContain("HUSH");
   });
 

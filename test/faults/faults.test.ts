@@ -23,7 +23,7 @@ function batch(index) {
 
 test("the undisturbed run does what the scenario says, and gives at least 500 schedules", () => {
   expectUnharmed(undisturbed, undisturbed);
-  expect(undisturbed.record.changed_files).toEqual(Object.keys(FINAL_FILES).sort());
+  expect(undisturbed.record.changed_files).toEqual([...Object.keys(FINAL_FILES), "old/unused.txt"].sort());
   for (const [path, text] of Object.entries(FINAL_FILES))
     expect(git(undisturbed.repo, "show", `${undisturbed.tree}:${path}`)).toBe(text);
   expect(new Set(schedules.map(({ name }) => name)).size).toBeGreaterThanOrEqual(500);

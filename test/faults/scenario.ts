@@ -5,6 +5,7 @@ export const CONFIG = { "workflows.yaml": "defaults: { thought_mode: sparse }" }
 export const FILES = {
   ".gitignore": "build/\n",
   "tally.txt": "start\nend\n",
+  "old/unused.txt": "unused\n",
   "sixphase.yaml": "setup: sh setup.sh\nchecks: [sh check.sh]\n",
   "setup.sh": ". ./linger.sh\nmkdir -p deps && echo installed >> deps/library\n",
   "check.sh": ". ./linger.sh\ncat tally.txt build/made.txt deps/library && echo litter >> tally.txt\n",
@@ -18,11 +19,13 @@ fi
 /** Done twice, this adds two lines. */
 const tally = (line) => call("edit_file", { path: "tally.txt", old_text: "end", new_text: `${line}\nend` });
 const write = (path) => call("write_file", { path, content: `This is ${path}\n` });
+const move = (from, to) => call("move_file", { from, to });
+const REMOVE = call("delete_file", { path: "old" });
 const READ = call("read_file", { path: "tally.txt" });
 
 /** With two answers after them, these make six iterations, and the fifth starts a fresh history. */
 const STEPS = [
-  calls(READ, write("build/made.txt"), tally("one")),
+  calls(READ, write("build/draft.txt"), move("build/draft.txt", "build/made.txt"), REMOVE, tally("one")),
   calls(write("build/dead-end.txt"), tally("dead end")),
   use("rollback", { iteration: 1 }),
   calls(READ, tally("two"), call("run_test_suite")),
@@ -30,7 +33,7 @@ const STEPS = [
 
 export const FINAL_FILES = {
   "tally.txt": "start\none\ntwo\nend",
-  "build/made.txt": "This is build/made.txt",
+  "build/made.txt": "This is build/draft.txt",
 };
 
 /** Replies depend only on the conversation, so a call that a crash lost gets the same reply again. */

@@ -59,11 +59,11 @@ describe("the shipped input rules", () => {
 test.each([
   [
     {},
-    "list_files search_files read_file write_file edit_file run_test_suite ask_user rollback delegate use_skill",
+    "list_files search_files read_file write_file edit_file delete_file move_file run_test_suite ask_user report_blocked rollback delegate use_skill",
   ],
   [
     { fs_read: false, fs_write: false, ask_user: false, shell_exec: true, net_access: true },
-    "run_command fetch_url delegate use_skill",
+    "run_command fetch_url report_blocked delegate use_skill",
   ],
 ])("the permissions %j show the tools %s", (changes, names) => {
   const coder = config.workflows.get("coder");

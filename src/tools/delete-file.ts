@@ -1,0 +1,23 @@
+import { posix } from "node:path";
+import { z } from "zod";
+import { describeEntry, describeLeftovers, findEntry } from "./entries.js";
+import { canWrite, defineTool, type Tool, writeOf } from "./tool.js";
+
+export const deleteFile: Tool = defineTool({
+  name: "delete_file",
+  description: "Deletes a file, or a folder with all its files. For a symlink, it deletes the link itself.",
+  input: z.strictObject({ path: z.string().min(1) }),
+  effect: "write",
+  permitted: canWrite,
+  subjects: ({ path }) => [path, posix.normalize(path)],
+  implies: async ({ path }, context) => (await findEntry(path, context)).files.map(writeOf),
+
+  async run({ path }, context) {
+    const entry = await findEntry(path, context);
+    for (const file of entry.files) await context.checkout.remove(file);
+    return {
+      text: `Deleted ${describeEntry(entry)}.${await describeLeftovers(entry, context)}`,
+      moved: { from: entry.path },
+    };
+  },
+});
