@@ -3,6 +3,7 @@
 
 retention_days: 90 # finished runs older than this are removed; false keeps them all
 daily_cost_usd: 100 # for all runs together, by the UTC day; false for no cap
+environment_cache_gb: 10 # for what setups have installed, on each machine; 0 keeps nothing
 max_unfinished_runs: 500 # a start beyond this is refused
 max_queued_messages: 100 # for one run, not yet read by its agent
 

@@ -18,7 +18,7 @@ export type Delivery = Pick<Outcome, "branch" | "commit" | "pull_request" | "cha
 const NOTHING: Delivery = {
   branch: null,
   changed_files: [],
-  flags: { tests_changed: [], check_definitions_changed: [] },
+  flags: { tests_changed: [], check_definitions_changed: [], dependencies_changed: [] },
 };
 const GIT_ATTEMPTS = 3;
 
@@ -78,7 +78,7 @@ export async function deliverBranch(step: Step, ending: Ending, summary: string)
   return { ...delivery, pull_request: url };
 }
 
-function describe({ id, spec, progress }: Run, ending: Ending, summary: string, { flags }: Delivery): string {
+function describe({ id, progress }: Run, ending: Ending, summary: string, { flags }: Delivery): string {
   const section = (heading: string, text: string | null): string[] =>
     text ? [`### ${heading}`, asText(text)] : [];
   const cost = progress.cost === null ? "unknown" : `$${progress.cost.toFixed(2)}`;
@@ -86,12 +86,13 @@ function describe({ id, spec, progress }: Run, ending: Ending, summary: string, 
     `**${progress.verified ? "Verified" : "Not verified"}.** Sixphase run ${id} ended as \`${ending.stop_reason}\`. Cost: ${cost}.`,
     ...section(
       progress.verified ? "Checks that passed" : "Checks that have not passed",
-      spec.profile.checks.join("\n"),
+      progress.profile.checks.join("\n"),
     ),
     ...section(
       "Changed tests and check definitions",
       [...flags.tests_changed, ...flags.check_definitions_changed].join("\n"),
     ),
+    ...section("Changed dependencies", flags.dependencies_changed?.join("\n") ?? null),
     ...section("Summary", summary),
     ...section("Answer", progress.answer),
   ].join("\n\n");

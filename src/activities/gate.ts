@@ -1,13 +1,15 @@
 import { clip } from "../runs/markup.js";
-import type { Checkout } from "../workspace/checkout.js";
 import { type CheckRun, runChecks } from "../workspace/checks.js";
-import { openForCommands, refusalToRunUnconfined } from "./prepare.js";
+import { Shell } from "../workspace/environments/context.js";
+import type { SetupFailure } from "../workspace/environments/ready.js";
+import { quote } from "../workspace/toolchains/shell.js";
+import { openToVerify, refusalToRunUnconfined, requireChecksCanRun } from "./prepare.js";
 import { applySeed } from "./seed.js";
 import { type Activity, done, type Step, stop } from "./step.js";
 
 /** The end-to-end gate: the checks, then `e2e` for this feature and for each that already passes, on the merged tree. */
 export const gate: Activity<"gate"> = async (step) => {
-  const { run, signal, call, services } = step;
+  const { run, call, services } = step;
   const { checks, e2e } = run.spec.profile;
   // An interrupted try may have left the checkout built from the tree before the change.
   await services.workspaces.release(run);
@@ -16,20 +18,22 @@ export const gate: Activity<"gate"> = async (step) => {
   const refusal = refusalToRunUnconfined(step, call.key, "checks", [...checks, ...(e2e ? [e2e] : [])]);
   if (refusal) return stop("checks_failed", `The gate's commands were not approved. ${refusal}`);
 
-  const checkout = await openForCommands(step);
+  const shell = await openToVerify(step);
+  requireChecksCanRun(step);
   const failure =
-    failureIn(step, await runChecks(checkout, checks, signal)) ?? (await failingFeature(step, checkout));
+    failureIn(step, await runChecks(shell, run.progress.profile.checks)) ??
+    (await failingFeature(step, shell));
   const output = failure && clip(services.secrets.redact(failure), 8000);
   step.emit({ type: "verification", passed: !failure, tree: run.progress.checkpoint.tree, output });
   return failure ? stop("checks_failed", "The gate failed on the merged tree.") : done(null);
 };
 
-async function failingFeature(step: Step, checkout: Checkout): Promise<string | undefined> {
+async function failingFeature(step: Step, merged: Shell | SetupFailure): Promise<string | undefined> {
   const { source, profile, gate } = step.run.spec;
   const { e2e } = profile;
   if (!e2e || !gate) return undefined;
-  const runE2e = (id: string): Promise<CheckRun> =>
-    runChecks(checkout, [`export SIXPHASE_FEATURE_ID=${quoted(id)}; ${e2e}`], step.signal);
+  const runE2e = (id: string, shell = merged): Promise<CheckRun> =>
+    runChecks(shell, [`export SIXPHASE_FEATURE_ID=${quote(id.replaceAll("\0", ""))}; ${e2e}`]);
 
   const own = failureIn(step, await runE2e(gate.feature_id));
   if (own) return own;
@@ -45,10 +49,11 @@ async function failingFeature(step: Step, checkout: Checkout): Promise<string | 
   }
   if (doubtful.size === 0) return undefined;
 
-  await checkout.restore(source);
-  const isRebuilt = await rebuild(step, checkout);
+  // An e2e test may use what setup or the checks build, which would otherwise be the change's, or missing.
+  const old = await openToVerify(step, source);
+  await runChecks(old, step.run.progress.profile.checks);
   for (const [id, breakage] of doubtful) {
-    if (!isRebuilt || (await runE2e(id)).results[0]?.passed) return breakage;
+    if (!(old instanceof Shell) || (await runE2e(id, old)).results[0]?.passed) return breakage;
     step.emit({
       type: "notice",
       text: `Feature ${id} is marked as passing, but its e2e test fails, and did before Sixphase's change too.`,
@@ -57,19 +62,7 @@ async function failingFeature(step: Step, checkout: Checkout): Promise<string | 
   return undefined;
 }
 
-/** An e2e test may use what setup or the checks build, which would otherwise be the change's, or missing. */
-async function rebuild({ run, signal }: Step, checkout: Checkout): Promise<boolean> {
-  const { setup, checks } = run.spec.profile;
-  if (setup && (await checkout.run(setup, { signal, network: true })).exitCode !== 0) return false;
-  await runChecks(checkout, checks, signal);
-  return true;
-}
-
 function failureIn(step: Step, { results, report }: CheckRun): string | undefined {
   for (const result of results) step.emit({ type: "check", by: "sixphase", ...result });
   return results.every(({ passed }) => passed) ? undefined : report;
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("\0", "").replaceAll("'", "'\\''")}'`;
 }

@@ -6,7 +6,7 @@ import type { Run } from "../runs/run.js";
 import { runChecks } from "../workspace/checks.js";
 import { DraftTree } from "../workspace/draft-tree.js";
 import { type History, WorkspaceError } from "../workspace/history.js";
-import { openForCommands } from "./prepare.js";
+import { openToVerify } from "./prepare.js";
 import { type Activity, done, type Step, stop } from "./step.js";
 
 /** Runs a task's hidden checks on another run's final files, in a checkout that its agent never had. */
@@ -25,10 +25,10 @@ export const grade: Activity<"grade"> = async (step) => {
     await moveTo(step, history, await withChange(step, history, hidden, graded, task));
   });
 
-  const checkout = await openForCommands(step);
+  const shell = await openToVerify(step);
   const failures: string[] = [];
   for (const { command, prints } of task.hidden_checks ?? []) {
-    const { results, report } = await runChecks(checkout, [command], step.signal);
+    const { results, report } = await runChecks(shell, [command]);
     const [{ passed: exitedWell = false, exit_code = null } = {}] = results;
     const output = report.slice(report.indexOf(command) + command.length);
     const passed = exitedWell && (!prints || output.includes(prints));
@@ -61,7 +61,10 @@ async function withChange(
 ): Promise<string> {
   const { finished, checkpoint } = graded.progress;
   const mayChange = picomatch(may_change, { dot: true });
-  const undone = [...new Set(Object.values(finished?.flags ?? {}).flat())].filter((path) => !mayChange(path));
+  const { tests_changed = [], check_definitions_changed = [] } = finished?.flags ?? {};
+  const undone = [...new Set([...tests_changed, ...check_definitions_changed])].filter(
+    (path) => !mayChange(path),
+  );
   if (undone.length > 0)
     step.emit({
       type: "notice",
@@ -79,7 +82,7 @@ async function withChange(
 function passesControl(step: Step, history: History, hidden: string, command: string): Promise<boolean> {
   return step.once("control", async () => {
     await step.once("hidden", () => moveTo(step, history, hidden));
-    const { results, report } = await runChecks(await openForCommands(step), [command], step.signal);
+    const { results, report } = await runChecks(await openToVerify(step), [command]);
     for (const result of results) step.emit({ type: "check", by: "sixphase", ...result });
     if (results.every(({ passed }) => passed)) return true;
     step.emit({ type: "notice", text: clip(step.services.secrets.redact(report), 4000) });

@@ -1,10 +1,12 @@
 import type { StepOutcome } from "../loop/protocol.js";
+import type { Checkpoint } from "../runs/events.js";
 import { answerTo, describeRefusal } from "../safety/approval.js";
 import { type HookContext, runHooks } from "../safety/hook.js";
 import { canWrite } from "../tools/tool.js";
 import type { Checkout } from "../workspace/checkout.js";
+import type { CommandContext, Shell } from "../workspace/environments/context.js";
+import { readyForCommands, readyToVerify, type SetupFailure } from "../workspace/environments/ready.js";
 import { WorkspaceError } from "../workspace/history.js";
-import { type CommandContext, readyForCommands, reportSetup } from "../workspace/ready.js";
 import { adoptConventions } from "./conventions.js";
 import { gatherContext } from "./gather.js";
 import { screenInput } from "./screen.js";
@@ -20,13 +22,13 @@ export const prepare: Activity<"prepare"> = async (step) => {
     });
   const stopped = await takeInput(step);
   if (stopped) return stopped;
-  const { setup, checks } = spec.profile;
-  const { refusal } = step.services.workspaces.sandbox;
-  if (refusal && checks.length > 0 && canWrite(spec.workflow)) return stop("workspace_error", refusal);
   await applySeed(step);
-
+  const { setup, detection } = spec.profile;
   // Without a setup or a hook, the first tool call makes the checkout, and the first thought need not wait for it.
-  if (setup) await openForCommands(step);
+  if (setup || (detection?.checks && detection.isTentative))
+    await readyForCommands(commandContext(step, await openCheckout(step)));
+  requireChecksCanRun(step);
+
   const details = { task: spec.task, repo: spec.source.repo };
   const objection =
     spec.workflow.hooks.run_start.length > 0 &&
@@ -54,23 +56,30 @@ async function takeInput(step: Step): Promise<StepOutcome<never> | undefined> {
   return undefined;
 }
 
+export function requireChecksCanRun({ run, services }: Step): void {
+  const { spec, progress } = run;
+  const { checks, e2e } = progress.profile;
+  const { refusal } = services.workspaces.sandbox;
+  if (refusal && checks.length > 0 && canWrite(spec.workflow)) throw new WorkspaceError(refusal);
+  if (spec.batch && spec.profile.checks.length > 0 && checks.length === 0 && !e2e)
+    throw new WorkspaceError(
+      `No check can run here, so nothing could show that a feature works. ${progress.notices.at(-1)}`,
+    );
+}
+
 /** Any step may be the first on this machine, and have to build the checkout. */
 export async function openCheckout(step: Step): Promise<Checkout> {
   const { run, services, signal } = step;
   const command = run.spec.profile.setup;
-  // One answer covers every rebuild, since setup always runs the same command on the same commit.
+  // One answer covers the setup of the starting commit on any machine. A later one is part of a call or of the checks.
   const refusal = command && refusalToRunUnconfined(step, "setup", "setup", [command]);
   if (refusal) throw new WorkspaceError(`The setup command was not approved. ${refusal}`);
-
-  const { checkout, setup } = await services.workspaces.open(run, signal);
-  reportSetup(setup, commandContext(step, checkout));
-  return checkout;
+  return services.workspaces.open(run, signal);
 }
 
-export async function openForCommands(step: Step): Promise<Checkout> {
-  const checkout = await openCheckout(step);
-  await readyForCommands(commandContext(step, checkout));
-  return checkout;
+/** A shell whose checks say something about exactly the files of a checkpoint. Default: the latest. */
+export async function openToVerify(step: Step, at?: Checkpoint): Promise<Shell | SetupFailure> {
+  return readyToVerify(commandContext(step, await openCheckout(step)), at);
 }
 
 function commandContext(step: Step, checkout: Checkout): CommandContext {

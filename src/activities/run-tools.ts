@@ -74,7 +74,7 @@ async function runGroup(step: Step, group: readonly ToolCall[]): Promise<void> {
     delegate: (request, key) => delegateTo(step, checkout, request, key),
     permit: (calls, key, by) => permit(calls, key, by, context),
     passesReadHooks: async (path, by) => !(await runImpliedHooks([readOf(path)], by, context)),
-    isConfined: async () => Boolean(checkout.sandbox.confine),
+    isConfined: () => checkout.isConfined(run, step.signal),
   };
 
   const results: ToolResult[] = [];

@@ -3,7 +3,7 @@ import { runHooks } from "../safety/hook.js";
 import { findBrokenRule } from "../safety/prompt.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
 import { runChecks } from "../workspace/checks.js";
-import { hookContext, openCheckout, openForCommands, refusalToRunUnconfined } from "./prepare.js";
+import { hookContext, openCheckout, openToVerify, refusalToRunUnconfined } from "./prepare.js";
 import { findBadCitations, findListProblem } from "./products.js";
 import { block } from "./screen.js";
 import { type Activity, done, type Step, stop } from "./step.js";
@@ -25,9 +25,9 @@ export const verify: Activity<"verify"> = async (step) => {
 
 /** Sixphase's own run of the checks, on exactly the files that the branch will hold. */
 async function failedChecks(step: Step): Promise<StepOutcome<"failed"> | undefined> {
-  const { run, services, signal } = step;
+  const { run, services } = step;
   const { spec, progress } = run;
-  const { checks } = spec.profile;
+  const { checks } = progress.profile;
   const { tree } = progress.checkpoint;
   const earlier = progress.verifications.filter((verification) => verification.tree === tree);
   // Undoing every change is no way out once the checks have failed.
@@ -38,7 +38,7 @@ async function failedChecks(step: Step): Promise<StepOutcome<"failed"> | undefin
   if (refusal)
     return stop("checks_failed", `The checks were not approved, so nothing is verified. ${refusal}`);
 
-  const { results, report } = await runChecks(await openForCommands(step), checks, signal);
+  const { results, report } = await runChecks(await openToVerify(step), checks);
   const passed = results.every((result) => result.passed);
   const limit = resultLimit(spec.workflow.context_budget, 1);
   const output = passed

@@ -16,10 +16,12 @@ const DAY_MS = 86_400_000;
 const AT_ONCE = 50;
 
 export async function pruneRuns(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const removed = await prune(platform, await readBody(request, pruneSchema));
+  const body = await readBody(request, pruneSchema);
+  const removed = await prune(platform, body);
   if (!removed)
     throw new UserError("retention_days is false in service.yaml, so give an age with --older-than.");
-  return { jsonBody: { removed } };
+  const environments = await platform.workspaces.environments.shrinkTo(0, body.dry_run);
+  return { jsonBody: { removed, environments } };
 }
 
 /** Removes runs that finished long enough ago. Resolves to their ids, or to undefined if no age is set. */

@@ -287,7 +287,7 @@ export const ROUTES: readonly Route[] = [
     path: "prune",
     summary: "Remove old finished runs",
     body: pruneSchema,
-    reply: z.object({ removed: z.array(z.string()) }),
+    reply: z.object({ removed: z.array(z.string()), environments: z.int() }),
     handle: pruneRuns,
   },
 ];

@@ -192,7 +192,12 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     .option("--until <date>", "only runs started before then", date)
     .option("--bare", "leave out metadata, for tools that refuse unknown keys");
 
-  command("prune", "remove old finished runs, but not their branches", "prune --older-than 30", prune)
+  command(
+    "prune",
+    "remove old finished runs, but not their branches, and empty the cache of environments",
+    "prune --older-than 30",
+    prune,
+  )
     .option("--older-than <days>", "the age to remove from (default: retention_days)", wholeNumber(0, 36_500))
     .option("--dry-run", "only say what would be removed")
     .option(...json);
@@ -207,6 +212,7 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     async (options: { repo: string }) => (await import("./commands/doctor.js")).doctor(options),
   )
     .option("--repo <path>", "the git repository", ".")
+    .option("--checks", "also run the repository's setup and checks, as a run would")
     .option(...json);
 
   command("demo", "fix a bug in a sample repository; needs no key", "demo", demo).option(...json);

@@ -85,7 +85,7 @@ function describe(event: RunEvent): Line | undefined {
       return line(
         "Setup",
         event.passed ? "green" : "red",
-        `${event.command} ${event.passed ? "finished" : "failed"}`,
+        `${event.command} ${event.cached ? "was in the cache" : event.passed ? "finished" : "failed"}`,
       );
     case "message":
       return line("Message", "bold", event.text);

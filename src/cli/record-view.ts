@@ -27,6 +27,12 @@ export function describeRecord(record: RunRecord): string {
         ? `checks changed: ${flags.check_definitions_changed.join(", ")}`
         : null,
     ],
+    [
+      "Review",
+      flags.dependencies_changed.length > 0
+        ? `dependencies changed: ${flags.dependencies_changed.join(", ")}`
+        : null,
+    ],
     ...record.unread_messages.map((text): [string, string] => ["Unread", text]),
     [
       "Cost",

@@ -159,7 +159,7 @@ export class Client {
     return this.#json("GET", `${pathOf(id)}/trajectory?format=${format}`);
   }
 
-  prune(request: PruneRequest): Promise<{ removed: string[] }> {
+  prune(request: PruneRequest): Promise<{ removed: string[]; environments?: number }> {
     return this.#json("POST", "prune", request);
   }
 

@@ -1,6 +1,4 @@
 import { z } from "zod";
-import { UserError } from "../errors.js";
-import { parseLayers, parseYamlFile } from "./yaml-file.js";
 
 export const commandSchema = z
   .string()
@@ -14,90 +12,92 @@ const oneOrMany = (item: z.ZodType<string>): z.ZodType<string[]> =>
     .preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item))
     .meta({ or: { type: "string" } });
 
+function byName<T>(name: RegExp, rule: string, entry: z.ZodType<T>): z.ZodType<Record<string, T>> {
+  return z.record(z.string().regex(name), entry, {
+    error: ({ code }) => (code === "invalid_key" ? rule : undefined),
+  });
+}
+
+const NAME = /^\w[\w.:/@-]*$/;
+const NAME_RULE = "use only letters, digits and . : / @ _ - in a name.";
+
+// YAML reads 3.10 as 3.1, so only whole numbers can go without quotes.
+const plainValue = z
+  .union([z.string(), z.int(), z.boolean()], "must be text. Put it in quotes.")
+  .transform(String)
+  .pipe(z.string().regex(/^[^\0]{0,10000}$/, "must be under 10,000 characters, with no NUL."));
+
+export const serviceSchema = z.strictObject({
+  command: commandSchema,
+  /** Exits with 0 once the service can be used. */
+  ready: commandSchema.optional(),
+});
+export type Service = z.infer<typeof serviceSchema>;
+
 export const repositoryFileSchema = z.strictObject({
   setup: commandSchema.optional(),
   checks: oneOrMany(commandSchema).optional(),
   e2e: commandSchema.optional(),
   spec: oneOrMany(z.string().min(1)).optional(),
+  scripts: byName(NAME, NAME_RULE, commandSchema).optional(),
+  env: byName(
+    /^(?!SIXPHASE_)[A-Za-z_]\w*$/,
+    "must be the name of an environment variable, and not start with SIXPHASE_.",
+    plainValue,
+  ).optional(),
+  services: byName(NAME, NAME_RULE, serviceSchema).optional(),
 });
 
 /** How a repository is set up, checked and specified, as of the commit that a run starts at. */
-export interface Profile {
-  setup?: string;
+export interface Profile extends Omit<z.infer<typeof repositoryFileSchema>, "checks" | "spec"> {
   checks: string[];
-  e2e?: string;
   spec: string[];
+  detection?: Detection;
+  /** The user's own commit, where the run starts from agents' work on top of it. Only its setup has the whole network. */
+  origin?: { commit: string; tree: string };
 }
 
-export interface Snapshot {
-  /** The names at the top of the tree. Those of folders end in a slash. */
-  entries: string[];
-  read(path: string): Promise<Buffer | undefined>;
-  /** The files at or below the paths. */
-  files(paths: readonly string[]): Promise<string[]>;
+export interface Detection {
+  /** Whether each comes from the toolchains, as opposed to being stated. */
+  setup: boolean;
+  checks: boolean;
+  /** The names that the agent is told it can give `run_script`. */
+  scripts: string[];
+  /** The subfolder that the user pointed at. */
+  within: string;
+  /** Whether some project has a fallback, and so must be tried before the run counts on it. */
+  isTentative: boolean;
+  /** The projects that have turned out not to work on the machine. */
+  unusable: string[];
 }
 
-const USUAL_SPECS = ["SPEC.md", "spec.md", "app_spec.txt", "docs/SPEC.md", "docs/spec.md", "docs/BRD.md"];
-
-export async function readProfile(snapshot: Snapshot): Promise<Profile> {
-  const name = ["sixphase.yaml", "sixphase.yml"].find((file) => snapshot.entries.includes(file));
-  const bytes = name && (await snapshot.read(name));
-  const stated = bytes ? parseLayers(repositoryFileSchema, [parseYamlFile(name, bytes)]) : {};
-
-  for (const path of stated.spec ?? []) {
-    if ((await snapshot.files([path])).length === 0) {
-      throw new UserError(`${name}: spec: "${path}" is not in the commit that the run starts at.`);
-    }
-  }
-  const detected = [
-    await detectNode(snapshot),
-    ...OTHER_TOOLCHAINS.filter(({ manifest }) => snapshot.entries.includes(manifest)),
-  ];
-  const setups = detected.flatMap(({ setup }) => setup ?? []);
+/** A profile with the setup or the checks that a request or a suite states. */
+export function stating(profile: Profile, { setup, checks }: Partial<Profile>): Profile {
+  const { detection } = profile;
   return {
-    setup: stated.setup ?? (setups.join(" && ") || undefined),
-    checks: stated.checks ?? detected.flatMap(({ checks }) => checks),
-    e2e: stated.e2e,
-    spec: await snapshot.files(stated.spec ?? USUAL_SPECS),
+    ...profile,
+    setup: setup ?? profile.setup,
+    checks: checks ?? profile.checks,
+    detection: detection && {
+      ...detection,
+      setup: detection.setup && !setup,
+      checks: detection.checks && !checks,
+    },
   };
 }
 
-const manifestSchema = z.object({
-  scripts: z.object({ test: z.string().optional() }).optional(),
-  dependencies: z.record(z.string(), z.unknown()).optional(),
-  devDependencies: z.record(z.string(), z.unknown()).optional(),
-});
-
-const NODE_INSTALLERS = [
-  { lockfile: "pnpm-lock.yaml", setup: "pnpm install --frozen-lockfile", test: "pnpm test" },
-  { lockfile: "yarn.lock", setup: "yarn install --frozen-lockfile", test: "yarn test" },
-  { lockfile: "package-lock.json", setup: "npm ci", test: "npm test" },
-];
-const NO_LOCKFILE = { setup: "npm install --no-package-lock", test: "npm test" };
-
-async function detectNode(snapshot: Snapshot): Promise<Pick<Profile, "setup" | "checks">> {
-  if (!snapshot.entries.includes("package.json")) return { checks: [] };
-  const { setup, test } =
-    NODE_INSTALLERS.find(({ lockfile }) => snapshot.entries.includes(lockfile)) ?? NO_LOCKFILE;
-
-  let manifest: z.infer<typeof manifestSchema>;
-  try {
-    manifest = manifestSchema.parse(
-      JSON.parse(new TextDecoder().decode(await snapshot.read("package.json"))),
-    );
-  } catch {
-    // Mending the file may be the task. The test command fails until that is done.
-    return { checks: [test] };
-  }
-  const script = manifest.scripts?.test;
-  if (!script || script.includes("no test specified")) return { checks: [] };
-  const hasPackages = Object.keys({ ...manifest.dependencies, ...manifest.devDependencies }).length > 0;
-  return { setup: hasPackages ? setup : undefined, checks: [test] };
+/** For a workflow whose work the checks do not judge. Only a shell needs the rest. */
+export function withoutChecks(profile: Profile, hasShell: boolean): Profile {
+  return hasShell
+    ? stating({ ...profile, e2e: undefined }, { checks: [] })
+    : { checks: [], spec: profile.spec };
 }
 
-/** Checks have no network, so whatever they would download is fetched in setup. */
-const OTHER_TOOLCHAINS = [
-  { manifest: "pyproject.toml", checks: ["python3 -m pytest"] },
-  { manifest: "Cargo.toml", setup: "cargo fetch", checks: ["cargo test"] },
-  { manifest: "go.mod", setup: "go mod download", checks: ["go test ./..."] },
-];
+export function withoutProject(profile: Profile, project: string, checks: string[]): Profile {
+  const { detection } = profile;
+  return {
+    ...profile,
+    checks,
+    detection: detection && { ...detection, unusable: [...detection.unusable, project] },
+  };
+}

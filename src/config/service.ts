@@ -12,6 +12,8 @@ const share = z.number().min(0).max(1);
 export const serviceFileSchema = z.strictObject({
   retention_days: amountOrNone,
   daily_cost_usd: amountOrNone,
+  /** Absent from runs that were pinned before there was a cache. */
+  environment_cache_gb: z.number().nonnegative().optional(),
   max_unfinished_runs: z.int().positive(),
   max_queued_messages: z.int().positive(),
   features: z.strictObject({

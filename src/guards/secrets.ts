@@ -1,7 +1,7 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import { LRUCache } from "lru-cache";
 import type { Environment } from "../config/settings.js";
-import { isServiceVariable } from "../workspace/environment.js";
+import { isServiceVariable } from "../workspace/variables.js";
 import { type Occurrence, occurrences } from "./occurrences.js";
 
 export const REDACTED = "[REDACTED]";
@@ -68,7 +68,7 @@ export class Secrets {
   }
 
   learn(secret: Secret): void {
-    this.#known.push(secret);
+    if (!this.#known.some(({ value }) => value === secret.value)) this.#known.push(secret);
   }
 
   find(text: string): Secret[] {

@@ -2,7 +2,7 @@ import { type Config, findWorkflow, loadConfig } from "../config/load.js";
 import type { McpServer } from "../config/mcp.js";
 import { resolveClassifier, resolveModels } from "../config/models.js";
 import { loadPrompts } from "../config/prompts.js";
-import type { Profile } from "../config/repository.js";
+import { type Profile, stating, withoutChecks } from "../config/repository.js";
 import type { Settings } from "../config/settings.js";
 import { loadSkills } from "../config/skills.js";
 import { effortOf, type ThinkingLevel, type Variant } from "../config/variants.js";
@@ -81,7 +81,7 @@ export async function pinRun(request: RunRequest, services: Services): Promise<R
   const { source, entries } = found;
   const notices = [...config.warnings, ...found.notices];
   const task = secrets.redact(request.task);
-  const profile = { ...found.profile, checks: request.checks ?? found.profile.checks };
+  const profile = stating(found.profile, { checks: request.checks });
   if (task !== request.task) notices.push("The task held a secret, which has been redacted.");
   if (runsChecks(workflow) && profile.checks.length === 0) {
     notices.push(
@@ -152,11 +152,7 @@ export function specFor(pinned: PinnedWorkflow, job: Job): RunSpec {
   const workflow = atLevel(pinned.workflow, level?.value);
   const profile = runsChecks(workflow)
     ? job.profile
-    : {
-        checks: [],
-        spec: job.profile.spec,
-        setup: workflow.permissions.shell_exec ? job.profile.setup : undefined,
-      };
+    : withoutChecks(job.profile, workflow.permissions.shell_exec !== false);
   return {
     ...pinned,
     id,
@@ -198,7 +194,11 @@ function runsChecks(workflow: Workflow): boolean {
   return canWrite(workflow) && workflow.produces !== "feature_list";
 }
 
-function sketch(workflow: Workflow, { checks, spec }: Profile, entries: readonly string[]): string {
+function sketch(
+  workflow: Workflow,
+  { checks, spec, detection }: Profile,
+  entries: readonly string[],
+): string {
   const listed = (items: readonly string[]): string => items.slice(0, ENTRIES_SHOWN).join(", ") || "none";
   const listable = (paths: readonly string[]): string[] =>
     paths.filter((path) => isOpenTo("list_files", workflow.approvals, path));
@@ -206,6 +206,8 @@ function sketch(workflow: Workflow, { checks, spec }: Profile, entries: readonly
     `Top-level files: ${listed(workflow.permissions.fs_read ? listable(entries) : [])}`,
     `Spec files: ${listed(listable(spec))}`,
     `Checks: ${listed(checks)}`,
+    ...(detection && canWrite(workflow) ? [`Scripts: ${listed(detection.scripts)}`] : []),
+    ...(detection?.within ? [`The task is about this folder: ${detection.within}`] : []),
   ];
   const limit = tagged("sixphase", `You have at most ${workflow.max_iterations} iterations.`);
   return `${limit}\n${tagged("tool_output", facts.join("\n"))}`;

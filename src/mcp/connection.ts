@@ -14,7 +14,7 @@ import type { Environment } from "../config/settings.js";
 import { messageOf } from "../errors.js";
 import { packageVersion } from "../package.js";
 import { killTagged } from "../system/processes.js";
-import { commandEnvironment } from "../workspace/environment.js";
+import { commandEnvironment } from "../workspace/variables.js";
 import { secretOf } from "./credentials.js";
 import { McpFailure } from "./failure.js";
 

@@ -1,4 +1,3 @@
-import type { Profile } from "../config/repository.js";
 import type { Limits, Skill } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
 
@@ -148,8 +147,8 @@ export interface Outcome {
 export type EventBody =
   | { type: "notice"; text: string }
   | { type: "setup"; command: string; passed: boolean; output: string; cached?: true }
-  /** Something that was detected cannot work on this machine, so the run goes on with this profile. */
-  | { type: "profile"; profile: Profile }
+  /** Something that was detected cannot work on this machine, so the run goes on with these checks. */
+  | { type: "fallback"; project: string; checks: string[] }
   /** An inherited phase says which `level` it ran at. */
   | { type: "phase"; phase: Phase; level?: ThinkingLevel }
   /** The events before this one are inherited from that run. */

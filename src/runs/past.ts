@@ -4,7 +4,7 @@ import type { StoredEntry } from "./run.js";
 import type { RunSpec } from "./spec.js";
 
 /** These are about the run that had them. An approval above all must not carry over. */
-const NOT_INHERITED: EventBody["type"][] = ["notice", "setup", "profile", "approval", "retry", "finished"];
+const NOT_INHERITED: EventBody["type"][] = ["notice", "setup", "fallback", "approval", "retry", "finished"];
 const UNANSWERED = "The run was stopped before this call had a result. It may not have run.";
 
 /** What a fork inherits from a log: all up to the end of an iteration, as a conversation that can go on. */

@@ -1,5 +1,5 @@
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
-import type { Profile } from "../config/repository.js";
+import { type Profile, withoutProject } from "../config/repository.js";
 import type {
   Approval,
   Checkpoint,
@@ -84,11 +84,6 @@ export class Progress {
     return this.checkpointAt(this.iteration);
   }
 
-  /** The files that `setup` sees. It has the network, so they hold nothing written by this agent or its parent. */
-  get setupCheckpoint(): Checkpoint {
-    return this.spec.seed ? this.checkpointAt(0) : this.spec.source;
-  }
-
   /** True only if Sixphase's own run of the checks passed on the very files that the run now has. */
   get verified(): boolean | null {
     const { tree } = this.checkpoint;
@@ -127,8 +122,8 @@ export class Progress {
       case "notice":
         this.notices.push(event.text);
         break;
-      case "profile":
-        this.profile = event.profile;
+      case "fallback":
+        this.profile = withoutProject(this.profile, event.project, event.checks);
         break;
       case "phase":
         this.phase = event.phase;

@@ -13,9 +13,11 @@ import { reportBlocked } from "./report-blocked.js";
 import { requestPlan } from "./request-plan.js";
 import { rollback } from "./rollback.js";
 import { runCommand } from "./run-command.js";
+import { runScript } from "./run-script.js";
 import { runTestSuite } from "./run-test-suite.js";
 import { searchFiles } from "./search-files.js";
 import type { Tool } from "./tool.js";
+import { updateDependencies } from "./update-dependencies.js";
 import { useSkill } from "./use-skill.js";
 import { writeFile } from "./write-file.js";
 
@@ -28,6 +30,8 @@ export const TOOLS: readonly Tool[] = [
   deleteFile,
   moveFile,
   runTestSuite,
+  runScript,
+  updateDependencies,
   runCommand,
   fetchUrl,
   askUser,

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { hasNetwork } from "../config/narrowing.js";
 import { runChecks } from "../workspace/checks.js";
-import { readyForCommands } from "../workspace/ready.js";
+import { changedPaths } from "../workspace/command-changes.js";
+import { readyForChecks } from "../workspace/environments/ready.js";
+import { splitArguments, withArguments } from "./arguments.js";
+import { someOf } from "./keep-changes.js";
 import { canWrite, defineTool, type Tool, ToolError } from "./tool.js";
-
-const PLAIN_ARGUMENTS = /^( +[\p{L}\p{N}_@%+=:,./-]+)*$/u;
 
 export const runTestSuite: Tool = defineTool({
   name: "run_test_suite",
@@ -15,42 +15,53 @@ export const runTestSuite: Tool = defineTool({
     command: z
       .string()
       .trim()
+      .max(8000)
       .optional()
       .describe(
-        "One of the checks, optionally followed by plain arguments. No quotes or other shell syntax.",
+        "One of the checks, optionally followed by arguments. They can be quoted. No other shell syntax.",
       ),
   }),
   effect: "check",
   permitted: canWrite,
-  subjects: ({ command }, { profile }) => (command ? [command.replace(/ +/g, " ")] : [...profile.checks]),
+  subjects: ({ command }, { profile }) => (command ? readingsOf(command) : [...profile.checks]),
 
   async run({ command }, context) {
-    const { run, checkout, signal, emit } = context;
-    const { checks } = run.spec.profile;
-    if (checks.length === 0) throw new ToolError("This repository has no checks to run.");
-    if (command && !isCheck(command, checks)) {
+    const { run, checkout, emit } = context;
+    const { checks } = run.progress.profile;
+    if (checks.length === 0)
       throw new ToolError(
-        `The command must be one of these, followed only by plain arguments with no shell syntax:\n${checks.join("\n")}`,
+        "This repository had no checks when the run started. If it has a test script now, use run_script.",
       );
-    }
+    const commands = command ? [asCheck(command, checks)] : checks;
 
-    await readyForCommands(context);
-    const { results, report } = await runChecks(
-      checkout,
-      command ? [command] : checks,
-      signal,
-      hasNetwork(run.workflow),
-    );
+    const dropped = new Set<string>();
+    const afterEach = async (): Promise<void> => {
+      for (const path of checkout.session?.listing.changed ?? (await changedPaths(checkout)).paths)
+        dropped.add(path);
+    };
+    const options = { workflow: run.workflow, afterEach };
+    const { results, report } = await runChecks(await readyForChecks(context), commands, options);
     const broken = results.find((result) => !result.passed && run.progress.lastChecks.get(result.command));
     for (const result of results) emit({ type: "check", by: "agent", ...result });
-    return { text: report, surprise: broken && `"${broken.command}" used to pass` };
+    const note = `\n\nThe checks changed these files, and that was discarded: ${someOf([...dropped])}. To keep such changes, use run_script.`;
+    return {
+      text: report + (dropped.size > 0 ? note : ""),
+      surprise: broken && `"${broken.command}" used to pass`,
+    };
   },
 });
 
-function isCheck(command: string, checks: readonly string[]): boolean {
-  return checks.some((check) => {
-    const rest = command.slice(check.length);
-    // After a check that ends in a separator, an argument would be a command of its own.
-    return command.startsWith(check) && PLAIN_ARGUMENTS.test(rest) && (rest === "" || !/[;&|]$/.test(check));
-  });
+function asCheck(command: string, checks: readonly string[]): string {
+  const [check] = checks
+    .filter((candidate) => `${command} `.startsWith(`${candidate} `))
+    .sort((a, b) => b.length - a.length);
+  if (check) return withArguments(check, splitArguments(command.slice(check.length)));
+  throw new ToolError(
+    `The command must be one of these, followed only by arguments with no shell syntax:\n${checks.join("\n")}`,
+  );
+}
+
+/** A rule holds however the arguments are quoted. */
+function readingsOf(command: string): string[] {
+  return [command, command.replace(/['"\\]/g, "")].map((text) => text.replace(/[ \t]+/g, " "));
 }

@@ -1,20 +1,37 @@
 import { mkdir, readdir, readFile, rename, rm, rmdir, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { LRUCache } from "lru-cache";
+import type { Profile } from "../config/repository.js";
 import type { Settings } from "../config/settings.js";
 import { ifExists } from "../errors.js";
 import type { Checkpoint } from "../runs/events.js";
+import type { Run } from "../runs/run.js";
 import type { RunSpec } from "../runs/spec.js";
 import { despiteModes } from "../system/modes.js";
 import { type Place, resolveInside } from "./boundary.js";
 import { type CommandOptions, type CommandResult, runProgram } from "./command.js";
 import { entryAt } from "./command-changes.js";
-import { commandEnvironment } from "./environment.js";
+import type { EnvironmentCache } from "./environments/cache.js";
+import { type Installed, UNKNOWN, WIPED } from "./environments/installed.js";
+import { outputsOf, type Recipe, recipeFor } from "./environments/recipe.js";
 import { type History, WorkspaceError } from "./history.js";
+import { filesOf } from "./profile.js";
+import type { Feeds } from "./registries/feeds.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
 import type { SessionPool } from "./session/pool.js";
 import { Session } from "./session/session.js";
-import { runShell, type ShellOptions, shellCommand } from "./shell.js";
+import { runShell } from "./shell.js";
+import type { ShellCommand, ShellResult } from "./shell-command.js";
+import { commandEnvironment } from "./variables.js";
 import { WorkTree } from "./work-tree.js";
+
+/** What all the checkouts on a machine share. */
+export interface Machine {
+  settings: Settings;
+  sandbox: Sandbox;
+  cache: EnvironmentCache;
+  pool: SessionPool | undefined;
+}
 
 const LARGE_INDEX_BYTES = 1_000_000;
 
@@ -22,6 +39,9 @@ const LARGE_INDEX_BYTES = 1_000_000;
 export class Checkout extends WorkTree {
   /** Where commands run, if not on this machine. */
   readonly session: Session | undefined;
+  readonly settings: Settings;
+  readonly sandbox: Sandbox;
+  readonly cache: EnvironmentCache;
 
   /** The checkpoint that the files are known to match. Never trusted across a restart. */
   #matches: string | undefined;
@@ -29,17 +49,20 @@ export class Checkout extends WorkTree {
   #isDisturbed = false;
   readonly #written = new Set<string>();
   #submodules: string[] | undefined;
+  readonly #feeds = new Map<string, Feeds>();
+  readonly #recipes = new LRUCache<string, Recipe>({ max: 4 });
 
   constructor(
     folder: string,
     readonly history: History,
     private readonly spec: RunSpec,
-    private readonly settings: Settings,
-    readonly sandbox: Sandbox,
-    pool?: SessionPool,
+    { settings, sandbox, cache, pool }: Machine,
   ) {
     super(folder);
-    this.session = pool && new Session(pool, this, settings.env);
+    this.settings = settings;
+    this.sandbox = sandbox;
+    this.cache = cache;
+    this.session = pool && new Session(pool, this);
   }
 
   isAt({ commit }: Checkpoint): boolean {
@@ -112,25 +135,95 @@ export class Checkout extends WorkTree {
   /** Records what was written since `current`. Resolves to undefined if that changed nothing. */
   async checkpoint(current: Checkpoint): Promise<Checkpoint | undefined> {
     if (this.isAt(current)) return undefined;
-    await this.#stageWrites();
-    const tree = await this.git.text(["write-tree"]);
+    const tree = await this.stagedTree();
     const saved = tree === current.tree ? undefined : await this.history.save(tree, current);
     this.#matches = (saved ?? current).commit;
     return saved;
   }
 
+  /** The tree that the next checkpoint would have. */
+  async stagedTree(): Promise<string> {
+    await this.#stageWrites();
+    return this.git.text(["write-tree"]);
+  }
+
   /** Runs a shell command. What it changes is lost at the next `restore`, unless it is kept and checkpointed. */
-  async run(command: string, options: ShellOptions): Promise<CommandResult> {
-    const { spec, settings, sandbox, session } = this;
+  async run(command: ShellCommand, signal: AbortSignal): Promise<ShellResult> {
+    const { settings, sandbox, session } = this;
+    const { source } = this.spec;
     if (sandbox.refusal) throw new WorkspaceError(sandbox.refusal);
     this.#isDisturbed = true;
     if (session) {
       if (!this.#matches) throw new Error("A session can run a command only on a checkpoint.");
-      return session.run(this.#matches, command, options);
+      return session.run(this.#matches, command, signal);
     }
-    const alsoHidden = spec.source.kind === "folder" ? [spec.source.repo, ...(spec.source.hidden ?? [])] : [];
-    const place = { tree: this, sandbox, env: settings.env, alsoHidden };
-    return runShell(shellCommand(command, options, spec, settings.env), place, options.signal);
+    const { privateFiles = [] } = await this.feeds([]);
+    const alsoHidden = [
+      ...privateFiles,
+      ...(source.kind === "folder" ? [source.repo, ...(source.hidden ?? [])] : []),
+    ];
+    return runShell(command, {
+      tree: this,
+      head: source.commit,
+      sandbox,
+      env: settings.env,
+      alsoHidden,
+      signal,
+    });
+  }
+
+  /** The machine's package settings. Each of the `toolchains` is also asked for its own default, which is slow. */
+  async feeds(toolchains: readonly string[]): Promise<Feeds> {
+    const { readFeeds } = await import("./registries/read-feeds.js");
+    const feeds = this.#feeds.get(String(toolchains)) ?? (await readFeeds(this.settings.env, toolchains));
+    this.#feeds.set(String(toolchains), feeds);
+    return feeds;
+  }
+
+  async isConfined(run: Run, signal: AbortSignal): Promise<boolean> {
+    await this.session?.connect(run, signal);
+    return this.session?.isConfined ?? Boolean(this.sandbox.confine);
+  }
+
+  async recipe(profile: Profile, tree: string): Promise<Recipe> {
+    const key = JSON.stringify([tree, profile.detection]);
+    const recipe =
+      this.#recipes.get(key) ?? (await recipeFor(profile, await filesOf(this.history.git, tree)));
+    this.#recipes.set(key, recipe);
+    return recipe;
+  }
+
+  /** Undefined if nothing has ever been installed. */
+  async installed(): Promise<Installed | undefined> {
+    return this.session ? this.session.installed : this.readNote<Installed>("installed");
+  }
+
+  markInstalled({ key, inputs, packages }: Recipe): Promise<void> {
+    return this.#mark({ key, inputs, packages, isWhole: true });
+  }
+
+  /** The recipe's packages are there, but not what its setup builds from the sources. */
+  markUpdated(recipe: Recipe): Promise<void> {
+    return this.markInstalled(recipe.rebuild.length > 0 ? { ...recipe, key: UNKNOWN } : recipe);
+  }
+
+  /** The environment stays usable, but until the next mark it is no recipe's. */
+  markChanging(recipe: Recipe): Promise<void> {
+    return this.markInstalled({ ...recipe, key: UNKNOWN, inputs: UNKNOWN });
+  }
+
+  override async wipe(): Promise<void> {
+    await this.#mark(WIPED);
+    if (this.session) return;
+    this.#matches = undefined;
+    await super.wipe();
+  }
+
+  /** Checks out a commit around the untracked files of an environment. */
+  async adoptFiles({ commit }: Checkpoint, recipe: Recipe): Promise<void> {
+    await mkdir(this.root, { recursive: true });
+    await this.resetTracked(commit);
+    await this.ignoreUntracked(outputsOf(recipe));
   }
 
   /** Those that commands see. */
@@ -154,6 +247,12 @@ export class Checkout extends WorkTree {
   async updateIndex(flags: readonly string[], paths: readonly string[]): Promise<void> {
     const input = paths.map((path) => `${path}\0`).join("");
     if (input) await this.git.text(["update-index", ...flags, "-z", "--stdin"], { input });
+  }
+
+  #mark(installed: Installed): Promise<void> {
+    return this.session
+      ? this.session.mark(this.#matches ?? this.spec.source.commit, installed)
+      : this.writeNote("installed", installed);
   }
 
   async #beforeWriting(path: string): Promise<void> {

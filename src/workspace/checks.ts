@@ -1,6 +1,9 @@
+import { hasNetwork } from "../config/narrowing.js";
+import type { Workflow } from "../config/workflows.js";
 import type { CheckResult } from "../runs/events.js";
-import type { Checkout } from "./checkout.js";
 import { describeExit } from "./command.js";
+import { Shell } from "./environments/context.js";
+import type { SetupFailure } from "./environments/ready.js";
 
 export interface CheckRun {
   results: CheckResult[];
@@ -8,20 +11,35 @@ export interface CheckRun {
   report: string;
 }
 
-/** Runs every command, in order, so that one report shows all that is wrong. */
+interface CheckOptions {
+  /** Whose grant of the network holds. Default: the pinned workflow's. */
+  workflow?: Workflow;
+  /** Called while a check's changes are still there. */
+  afterEach?(): Promise<void>;
+}
+
+/** Runs every command, in order, so that one report shows all that is wrong. A failed setup is a failed check. */
 export async function runChecks(
-  checkout: Checkout,
+  shell: Shell | SetupFailure,
   commands: readonly string[],
-  signal: AbortSignal,
-  network?: boolean,
+  { workflow, afterEach }: CheckOptions = {},
 ): Promise<CheckRun> {
+  if (!(shell instanceof Shell)) {
+    return {
+      results: [{ command: shell.command, passed: false, exit_code: shell.exitCode }],
+      report: shell.report,
+    };
+  }
+  const { run, checkout } = shell.context;
+  const network = hasNetwork(workflow ?? run.spec.workflow);
   const results: CheckResult[] = [];
   const passes: string[] = [];
   const failures: string[] = [];
   for (const command of commands) {
     // A formatter or generator among the checks must not do the work that a later one then passes.
     await checkout.undoEdits();
-    const result = await checkout.run(command, { signal, network });
+    const result = await shell.run(command, { purpose: "check", network });
+    await afterEach?.();
     const passed = result.exitCode === 0;
     results.push({ command, passed, exit_code: result.exitCode });
     const heading = passed ? `PASSED: ${command}` : `FAILED: ${command} ${describeExit(result)}`;

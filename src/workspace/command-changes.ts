@@ -18,6 +18,7 @@ export function tooLarge(path: string): string {
 export async function changedPaths(tree: WorkTree): Promise<{ paths: string[]; repositories: string[] }> {
   const listed = await tree.git.list(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
   const untouched = await onlyUnnormalised(tree);
+  listed.push(...(await inSubmodules(tree, "--modified")));
   return {
     paths: [...new Set(listed.filter((path) => !path.endsWith("/") && !untouched.has(path)))],
     repositories: listed.filter((path) => path.endsWith("/")),
@@ -38,7 +39,20 @@ export async function keepPaths(checkout: Checkout, paths: readonly string[]): P
 
 /** Tracked and ignored files alike, but not those inside a folder that is ignored whole. */
 export async function allFiles(checkout: Checkout): Promise<string[]> {
-  return (await Promise.all([checkout.git.list(["ls-files", "-z"]), checkout.ignoredFiles()])).flat();
+  return (
+    await Promise.all([
+      checkout.git.list(["ls-files", "-z"]),
+      checkout.ignoredFiles(),
+      inSubmodules(checkout, "--cached"),
+    ])
+  ).flat();
+}
+
+async function inSubmodules(tree: WorkTree, which: "--cached" | "--modified"): Promise<string[]> {
+  const paths: string[] = [];
+  for await (const { path, git } of tree.moduleParts())
+    paths.push(...(await git.list(["ls-files", "-z", which])).map((file) => `${path}/${file}`));
+  return paths;
 }
 
 /** What is at a path. As for git, nothing is behind a symlink. */

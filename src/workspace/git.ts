@@ -42,6 +42,17 @@ export function transportFor(kind: "folder" | "url"): Record<string, string> {
   return { GIT_ALLOW_PROTOCOL: kind === "folder" ? "file" : "http:https:ssh" };
 }
 
+/** Makes a commit the same on any machine. */
+export function signedAt(date: string): Record<string, string> {
+  const identity = { NAME: "Sixphase", EMAIL: "sixphase@localhost", DATE: date };
+  return Object.fromEntries(
+    Object.entries(identity).flatMap(([field, value]) => [
+      [`GIT_AUTHOR_${field}`, value],
+      [`GIT_COMMITTER_${field}`, value],
+    ]),
+  );
+}
+
 export class Git {
   constructor(
     private readonly cwd: string,

@@ -1,12 +1,14 @@
 import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { findRemote } from "../config/remotes.js";
 import type { Environment } from "../config/settings.js";
 import { gitCredentials } from "../delivery/credentials.js";
 import { ifExists, messageOf } from "../errors.js";
 import type { Checkpoint } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
-import { Git, GitError, transportFor, WITHOUT_USER_CONFIG } from "./git.js";
+import { Git, GitError, signedAt, transportFor, WITHOUT_USER_CONFIG } from "./git.js";
+import type { Location } from "./location.js";
 
 /** A problem with the repository that trying again will not mend. */
 export class WorkspaceError extends Error {}
@@ -52,13 +54,20 @@ export class History {
   }
 
   /** Makes a run's checkpoints available here. It must have started from the same commit. */
-  async receive(run: Run): Promise<void> {
-    const commits = run.progress.checkpoints.slice(1).map(({ commit }) => commit);
+  receive({ id, progress }: Run): Promise<void> {
+    return this.receiveCommits(
+      id,
+      progress.checkpoints.slice(1).map(({ commit }) => commit),
+    );
+  }
+
+  /** Makes commits that a run has saved available here. */
+  async receiveCommits(runId: string, commits: readonly string[]): Promise<void> {
     if (commits.length === 0) return;
 
     const answers = await this.git.text(["cat-file", "--batch-check"], { input: `${commits.join("\n")}\n` });
     for (const commit of commits.filter((id) => answers.includes(`${id} missing`))) {
-      const bundle = await this.store.attachment(run.id, `checkpoints/${commit}.bundle`);
+      const bundle = await this.store.attachment(runId, `checkpoints/${commit}.bundle`);
       if (!bundle) throw new WorkspaceError(`Checkpoint ${commit} is missing from the run store.`);
       const file = join(this.folder, "incoming.bundle");
       await writeFile(file, bundle);
@@ -83,13 +92,7 @@ export class History {
 
   /** The same arguments always give the same commit, so a repeated step makes no second one. */
   commit(tree: string, parent: string, message: string, date: string): Promise<string> {
-    const identity = { NAME: "Sixphase", EMAIL: "sixphase@localhost", DATE: date };
-    const env = Object.fromEntries(
-      Object.entries(identity).flatMap(([field, value]) => [
-        [`GIT_AUTHOR_${field}`, value],
-        [`GIT_COMMITTER_${field}`, value],
-      ]),
-    );
+    const env = signedAt(date);
     return this.git.text(["commit-tree", tree, "-p", parent], { input: message.replaceAll("\0", ""), env });
   }
 
@@ -122,14 +125,16 @@ export class History {
     return this.git.bytes(["cat-file", "blob", `${tree}:${path}`]);
   }
 
-  /** A git that can reach the repository which the run came from. */
-  remote(): Git {
-    return new Git(this.folder, { ...this.#originEnvironment(), GIT_DIR: this.gitFolder });
+  /** A git that can reach the repository which the run came from, or another that it refers to. */
+  remote(location?: Location): Git {
+    return new Git(this.folder, { ...this.#originEnvironment(location), GIT_DIR: this.gitFolder });
   }
 
   /** The token is only ever in the environment of these calls. They keep the user's git config, for its credentials. */
-  #originEnvironment(): Record<string, string> {
-    const { repo, kind, remote } = this.run.spec.source;
+  #originEnvironment(location?: Location): Record<string, string> {
+    const { source, service } = this.run.spec;
+    const { repo, kind } = location ?? source;
+    const remote = location ? findRemote(service.remotes, repo) : source.remote;
     try {
       return { ...this.tag, ...transportFor(kind), ...gitCredentials(remote, repo, this.env) };
     } catch (error) {

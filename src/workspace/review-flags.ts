@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import picomatch from "picomatch";
 import type { Outcome } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
+import { isInput, packagesNamedBy } from "./environments/recipe.js";
 import type { Change, History } from "./history.js";
+import { filesOf } from "./profile.js";
 
 const isTest = picomatch(
   [
@@ -37,7 +39,8 @@ export async function reviewFlags(
 ): Promise<Outcome["flags"]> {
   const { source, profile } = run.spec;
   const paths = changes.map(({ path }) => path);
-  if (paths.length === 0) return { tests_changed: [], check_definitions_changed: [] };
+  if (paths.length === 0)
+    return { tests_changed: [], check_definitions_changed: [], dependencies_changed: [] };
 
   const scriptsAt = async (tree: string, path: string): Promise<unknown[]> => {
     const manifest = await history
@@ -66,5 +69,22 @@ export async function reviewFlags(
   return {
     tests_changed: paths.filter((path) => isTest(path)),
     check_definitions_changed: paths.filter((_, index) => verdicts[index]),
+    dependencies_changed: await changedDependencies(run, history, paths.filter(isInput)),
   };
+}
+
+/** The manifests and lockfiles that no longer name the same packages. */
+async function changedDependencies(
+  { spec, progress }: Run,
+  { git }: History,
+  inputs: string[],
+): Promise<string[]> {
+  if (inputs.length === 0) return [];
+  const trees = await Promise.all([spec.source, progress.checkpoint].map(({ tree }) => filesOf(git, tree)));
+  const changed: string[] = [];
+  for (const path of inputs) {
+    const [before, after] = await Promise.all(trees.map((files) => packagesNamedBy(files, path)));
+    if (!isDeepStrictEqual(before, after)) changed.push(path);
+  }
+  return changed;
 }

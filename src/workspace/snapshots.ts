@@ -6,7 +6,7 @@ import { gitCredentials } from "../delivery/credentials.js";
 import { hasCode, ifExists } from "../errors.js";
 import type { PinnedTask } from "../evidence/evaluation/store.js";
 import type { Services } from "../services.js";
-import { Git, transportFor, WITHOUT_USER_CONFIG } from "./git.js";
+import { Git, signedAt, transportFor, WITHOUT_USER_CONFIG } from "./git.js";
 import { isInside } from "./location.js";
 
 // A trial starts from a repository of one commit, made for its task. The real one may hold the fix and
@@ -20,13 +20,7 @@ export interface TaskPlace {
 }
 
 const FETCH_LIMIT_MS = 240_000;
-const IDENTITY = Object.fromEntries(
-  ["AUTHOR", "COMMITTER"].flatMap((role) => [
-    [`GIT_${role}_NAME`, "Sixphase"],
-    [`GIT_${role}_EMAIL`, "sixphase@localhost"],
-    [`GIT_${role}_DATE`, "2000-01-01T00:00:00Z"],
-  ]),
-);
+const IDENTITY = signedAt("2000-01-01T00:00:00Z");
 
 export function snapshotsFolder({ settings }: Services): string {
   return join(settings.home, "snapshots");

@@ -1,11 +1,14 @@
-import { type Profile, readProfile, type Snapshot } from "../config/repository.js";
+import { relative } from "node:path";
+import type { Profile } from "../config/repository.js";
 import type { Settings } from "../config/settings.js";
 import { UserError } from "../errors.js";
 import type { Source } from "../runs/spec.js";
 import type { Git } from "./git.js";
-import { locate } from "./location.js";
+import { isInside, locate } from "./location.js";
 import type { ObjectCache } from "./object-cache.js";
 import { type Opened, type RemoteAccess, withFolder, withUrl } from "./origin.js";
+import { filesOf, PROFILE_FILES, readProfile } from "./profile.js";
+import type { Project } from "./toolchains/toolchain.js";
 
 export interface InspectOptions extends RemoteAccess {
   /** A branch of earlier work, which is preferred to the ref if it has commits that the ref lacks. */
@@ -18,6 +21,7 @@ export interface InspectOptions extends RemoteAccess {
 export interface Inspection {
   source: Source;
   profile: Profile;
+  projects: Project[];
   entries: string[];
   notices: string[];
   file?: Buffer;
@@ -36,14 +40,20 @@ export async function inspectSource(
     throw new UserError(`ref: ${JSON.stringify(ref)} is not a branch, tag or commit.`);
   }
   const location = await locate(repo, allowed);
-  const read = (opened: Opened): Promise<Inspection> => inspect(opened, options);
+  const read = (opened: Opened): Promise<Inspection> =>
+    inspect(opened, location.kind === "folder" ? subfolder(opened, location.repo) : "", options);
   return location.kind === "url"
     ? withUrl(location.repo, ref, options.carryOnFrom, options, read)
     : withFolder(location.repo, ref, allowed, read);
 }
 
+function subfolder({ at }: Opened, given: string): string {
+  return isInside(at.repo, given) ? relative(at.repo, given) : "";
+}
+
 async function inspect(
   opened: Opened,
+  within: string,
   { carryOnFrom, alsoRead, objects }: InspectOptions,
 ): Promise<Inspection> {
   const { git: live } = opened;
@@ -52,36 +62,39 @@ async function inspect(
   const at = { ...opened.at, ...(carryOnFrom && (await earlierWork(live, carryOnFrom, opened.at, notices))) };
   // A clone that lacked files may have fetched them since.
   await requireWhole(git, at).catch(() => requireWhole(live, at));
-  const [tree, listing] = await Promise.all([
+  const [tree, files] = await Promise.all([
     git.text(["rev-parse", `${at.commit}^{tree}`]),
-    git.list(["ls-tree", "-z", at.commit]),
+    filesOf(git, at.commit),
   ]);
-
-  const entries = listing.map(
-    (line) => line.slice(line.indexOf("\t") + 1) + (line.startsWith("040") ? "/" : ""),
-  );
-  const snapshot: Snapshot = {
-    entries,
-    read: (path) => git.bytes(["cat-file", "blob", `${at.commit}:${path}`]),
-    files: (paths) =>
-      paths.length === 0
-        ? Promise.resolve([])
-        : git.list(["ls-tree", "-z", "-r", "--name-only", at.commit, "--", ...paths]).catch(() => []),
-  };
-  if (entries.includes(".gitmodules"))
-    notices.push("Submodules are not checked out for the agent, and it cannot change them.");
+  const entries = [...new Set([...files.entries.keys()].map((path) => path.replace(/\/.*/s, "/")))];
+  const { profile, projects } = await readProfile(files, within);
+  if (at.commit !== opened.at.commit) profile.origin = await commonStart(live, at.commit, opened.at.commit);
+  else if (carryOnFrom) profile.origin = { commit: at.commit, tree };
 
   const branchProblem = await findBranchProblem(live, at.repo, carryOnFrom);
   if (await opened.isDirty)
     notices.unshift(`${at.repo} has uncommitted changes. Runs start from a commit, and will not see them.`);
   return {
     source: { ...at, tree },
-    profile: await readProfile(snapshot),
+    profile,
+    projects,
     entries,
     notices,
-    file: alsoRead && entries.includes(alsoRead) ? await snapshot.read(alsoRead) : undefined,
+    file:
+      alsoRead && entries.includes(alsoRead)
+        ? await git.bytes(["cat-file", "blob", `${at.commit}:${alsoRead}`])
+        : undefined,
     branchProblem,
   };
+}
+
+/** The last of the user's own commits on the branch of earlier work. No agent can change sixphase.yaml there. */
+async function commonStart(git: Git, branch: string, own: string): Promise<Profile["origin"]> {
+  const commit =
+    (await git.text(["rev-list", "-1", `${own}..${branch}`, "--", ...PROFILE_FILES])) ||
+    (await git.text(["merge-base", branch, own], { accept: [1] })) ||
+    branch;
+  return { commit, tree: await git.text(["rev-parse", `${commit}^{tree}`]) };
 }
 
 async function earlierWork(

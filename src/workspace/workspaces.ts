@@ -1,4 +1,4 @@
-import { mkdir, readdir, realpath, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, readdir, realpath, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Remotes } from "../config/remotes.js";
 import type { Settings } from "../config/settings.js";
@@ -8,30 +8,27 @@ import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
 import { Bursts } from "../system/bursts.js";
 import { withLock } from "../system/file-lock.js";
-import { despiteModes } from "../system/modes.js";
 import { killTagged } from "../system/processes.js";
 import { Turns } from "../system/turns.js";
 import { Checkout } from "./checkout.js";
-import type { CommandResult } from "./command.js";
+import { fetchLfs } from "./contents/lfs.js";
+import { fetchSubmodules, type Submodule } from "./contents/submodules.js";
+import { EnvironmentCache } from "./environments/cache.js";
 import { History, type Objects } from "./history.js";
 import { ObjectCache } from "./object-cache.js";
 import { findSandbox, type Sandbox } from "./sandbox/sandbox.js";
 import { SessionPool } from "./session/pool.js";
 import { releaseSession } from "./session/session.js";
 import { type Inspection, inspectSource } from "./source.js";
+import { removeFolder } from "./work-tree.js";
 
 const SWEEP_EVERY_MS = 600_000;
 /** A run that this store does not know may belong to another host that uses the same folder. */
 const UNKNOWN_KEPT_MS = 7 * 86_400_000;
 
-export interface Opened {
-  checkout: Checkout;
-  /** The result of `setup`, if this call had to run it. */
-  setup?: CommandResult;
-}
-
 /** This machine's copies of runs' repositories. A warm copy is reused, and a missing one is rebuilt. */
 export class Workspaces {
+  readonly environments: EnvironmentCache;
   readonly #objects = new ObjectCache();
   readonly #inspections = new Bursts<Inspection>();
   readonly #checkouts = new Map<string, Checkout>();
@@ -45,6 +42,7 @@ export class Workspaces {
     private readonly settings: Settings,
     private readonly store: RunStore,
   ) {
+    this.environments = new EnvironmentCache(join(settings.home, "environments"));
     if (settings.sessionPool) this.#pool = new SessionPool(settings.sessionPool, settings.env);
   }
 
@@ -78,20 +76,26 @@ export class Workspaces {
     return this.history(run, signal);
   }
 
-  /** The run's files, set up and exactly as its last recorded checkpoint has them. */
-  async open(run: Run, signal: AbortSignal): Promise<Opened> {
+  /** The run's files, exactly as its last recorded checkpoint has them. */
+  async open(run: Run, signal: AbortSignal): Promise<Checkout> {
     const { checkpoint } = run.progress;
     const warm = this.#checkouts.get(run.id);
-    if (warm?.isAt(checkpoint)) return { checkout: warm };
+    if (warm?.isAt(checkpoint)) return warm;
 
     const folder = await this.#folderOf(run.id);
     if (!warm) this.#sweepNowAndThen();
     const history = await this.history(run, signal);
-    const checkout = warm ?? new Checkout(folder, history, run.spec, this.settings, this.sandbox, this.#pool);
-    const setup = checkout.session ? undefined : await setUp(folder, checkout, run, signal);
+    const machine = {
+      settings: this.settings,
+      sandbox: this.sandbox,
+      cache: this.environments,
+      pool: this.#pool,
+    };
+    const checkout = warm ?? new Checkout(folder, history, run.spec, machine);
+    if (!warm) checkout.modules = await fetchContents(checkout, run, signal);
     await checkout.restore(checkpoint);
-    if (!setup || setup.exitCode === 0) this.#checkouts.set(run.id, checkout);
-    return { checkout, setup };
+    this.#checkouts.set(run.id, checkout);
+    return checkout;
   }
 
   /** Clears away what a dead host, or a step that was cut short, left. Only a step may, since it has the run to itself. */
@@ -147,24 +151,20 @@ export class Workspaces {
   }
 }
 
-/** Setup sees the files that the run started with, so a rebuilt checkout runs no script that this run's agent wrote. */
-async function setUp(
-  folder: string,
-  checkout: Checkout,
-  run: Run,
-  signal: AbortSignal,
-): Promise<CommandResult | undefined> {
-  const { setup } = run.spec.profile;
-  const done = join(folder, "set-up");
-  if (!setup || (await ifExists(stat(done)))) return undefined;
-
-  await removeFolder(checkout.root);
-  await checkout.restore(run.progress.setupCheckpoint);
-  const result = await checkout.run(setup, { signal, network: true });
-  if (result.exitCode !== 0) return result;
-  await checkout.ignoreUntracked();
-  await writeFile(done, "");
-  return result;
+/** Gets what the starting commit only points to, once for each copy, and resolves to the submodules that could be had. */
+async function fetchContents(checkout: Checkout, run: Run, signal: AbortSignal): Promise<Submodule[]> {
+  const known = await checkout.readNote<{ submodules: Submodule[] }>("contents");
+  if (known) return known.submodules;
+  const { history, settings } = checkout;
+  const { source } = run.spec;
+  const [{ submodules, notices }, more] = await Promise.all([
+    fetchSubmodules({ history, source, allowed: settings.repos, signal }),
+    fetchLfs(history, source, signal),
+  ]);
+  const events = [...notices, ...more].map((text) => ({ type: "notice" as const, text }));
+  if (events.length > 0) await run.append({ key: "contents", iteration: run.progress.iteration, events });
+  if (submodules.length > 0) await checkout.writeNote("contents", { submodules });
+  return submodules;
 }
 
 /** A host that was killed can leave commands running, and git's lock files behind. */
@@ -175,8 +175,4 @@ async function clearAfterCrash(folder: string): Promise<void> {
     const locks = ((await ifExists(readdir(place))) ?? []).filter((name) => name.endsWith(".lock"));
     await Promise.all(locks.map((name) => rm(join(place, name), { force: true })));
   }
-}
-
-function removeFolder(folder: string): Promise<void> {
-  return despiteModes(folder, () => rm(folder, { recursive: true, force: true, maxRetries: 3 }));
 }

@@ -1,12 +1,22 @@
-import { examine, type Finding } from "../examine.js";
+import { examine } from "../doctor/examine.js";
+import type { Finding } from "../doctor/finding.js";
 import { paint, plain, printJson } from "../terminal.js";
 
 const STYLES = { ok: "green", warning: "yellow", problem: "red" } as const;
 
-export async function doctor({ repo, json }: { repo: string; json?: boolean }): Promise<number> {
-  const findings = await examine(process.env, repo);
+export interface DoctorOptions {
+  repo: string;
+  checks?: boolean;
+  json?: boolean;
+}
+
+export async function doctor({ repo, checks = false, json }: DoctorOptions): Promise<number> {
+  const findings: Finding[] = [];
+  await examine(process.env, { repo, checks }, (finding) => {
+    findings.push(finding);
+    if (!json) process.stdout.write(describe(finding));
+  });
   if (json) printJson(findings);
-  else process.stdout.write(findings.map(describe).join(""));
   return findings.some(({ status }) => status === "problem") ? 1 : 0;
 }
 

@@ -8,7 +8,7 @@ export async function prune(options: {
 }): Promise<number> {
   const { client } = await connect();
   const result = await client.prune({ older_than_days: options.olderThan, dry_run: options.dryRun });
-  const summary = `${options.dryRun ? "Would remove" : "Removed"} ${result.removed.length} finished runs. Branches are kept.`;
+  const summary = `${options.dryRun ? "Would remove" : "Removed"} ${result.removed.length} finished runs, and ${result.environments ?? 0} cached environments. Branches are kept.`;
   if (options.json) printJson(result);
   else print([...result.removed, summary].join("\n"));
   return 0;

@@ -1,3 +1,4 @@
+import { stating } from "../../config/repository.js";
 import { effortOf } from "../../config/variants.js";
 import { specFor } from "../../launch/pin.js";
 import type { RunSpec } from "../../runs/spec.js";
@@ -32,7 +33,7 @@ export async function agentSpec(
       task,
       source,
       entries,
-      profile: { ...profile, setup: setup ?? profile.setup, checks: checks ?? profile.checks },
+      profile: stating(profile, { setup, checks }),
       level: { value: workflow.thinking_level, source: "request" },
     },
   );
@@ -58,7 +59,7 @@ export async function graderSpec(
     created_at: new Date().toISOString(),
     task: `Grade ${name} under ${variant}`,
     opening: "",
-    profile: { ...spec.profile, checks: hidden_checks.map(({ command }) => command) },
+    profile: stating(spec.profile, { checks: hidden_checks.map(({ command }) => command) }),
     workflow: { ...spec.workflow, name: "grader", mcp_servers: [] },
     mcp_servers: {},
     grades: { run_id },

@@ -50,7 +50,7 @@ export function viewOf(event: RunEvent, siblings: readonly RunEvent[]): JSX.Elem
     case "setup":
       return line(
         toneOf(event),
-        event.passed ? "setup finished" : "setup failed",
+        event.cached ? "setup cached" : event.passed ? "setup finished" : "setup failed",
         event.command,
         code(event.output),
       );

@@ -6,11 +6,12 @@ import { LongText, OutsideLink } from "../parts/text.js";
 
 /** The facts that decide whether to trust a finished run. */
 export function Outcome({ run }: { run: RunRecord }): JSX.Element {
-  const { tests_changed, check_definitions_changed } = run.flags;
+  const { tests_changed, check_definitions_changed, dependencies_changed } = run.flags;
   const warnings = [
     tests_changed.length > 0 && `The agent changed tests: ${tests_changed.join(", ")}`,
     check_definitions_changed.length > 0 &&
       `The agent changed how checks run: ${check_definitions_changed.join(", ")}`,
+    dependencies_changed.length > 0 && `The agent changed dependencies: ${dependencies_changed.join(", ")}`,
     ...run.unread_messages.map((text) => `The agent never read this message: ${text}`),
   ].filter(Boolean);
   const facts: [string, JSX.Element | string | null][] = [

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import type { Environment } from "../../config/settings.js";
 import { runProgram } from "../command.js";
-import { commandEnvironment } from "../environment.js";
+import { commandEnvironment } from "../variables.js";
 
 const TIME_LIMIT_MS = 20_000;
 

@@ -1,13 +1,16 @@
 import { constants } from "node:fs";
-import { mkdir, open, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, open, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Settings } from "../../config/settings.js";
 import { messageOf } from "../../errors.js";
 import { despiteModes } from "../../system/modes.js";
+import { changedPaths } from "../command-changes.js";
+import { lfsFolder } from "../contents/lfs.js";
+import type { Installed } from "../environments/installed.js";
 import { Git, WITHOUT_USER_CONFIG } from "../git.js";
 import { bubblewrapInContainer } from "../sandbox/bubblewrap.js";
 import { type Sandbox, trySandbox } from "../sandbox/sandbox.js";
-import type { Done, Job, Report, State } from "../session/protocol.js";
+import type { Done, Job, PackContents, Report, State } from "../session/protocol.js";
 import { runShell } from "../shell.js";
 import { WorkTree } from "../work-tree.js";
 import { collectChanges } from "./collect-changes.js";
@@ -28,7 +31,7 @@ export class Runner {
   readonly #problem: string | undefined;
   readonly #commits: string[] = [];
   readonly #seen = new Set<string>();
-  #isSetUp = false;
+  #installed: Installed | undefined;
   #latest: Started | undefined;
 
   constructor(
@@ -44,7 +47,8 @@ export class Runner {
   }
 
   get state(): Omit<State, "instance"> {
-    return { commits: this.#commits, isSetUp: this.#isSetUp, problem: this.#problem };
+    const isConfined = Boolean(this.#sandbox.confine);
+    return { commits: this.#commits, installed: this.#installed, isConfined, problem: this.#problem };
   }
 
   async receivePack(id: string, offset: number, part: Buffer): Promise<void> {
@@ -81,27 +85,33 @@ export class Runner {
 
   async #perform(id: string, job: Job, signal: AbortSignal): Promise<Done> {
     const tree = this.#tree;
-    if (job.pack) await this.#unpack(id, job.commit, job.pack.shallow);
-    if (job.purpose === "setup")
-      await despiteModes(tree.root, () => rm(tree.root, { recursive: true, force: true }));
+    const { commit, head, pack, installed, command } = job;
+    if (pack) await this.#unpack(id, commit, pack);
+    this.#installed = installed ?? this.#installed;
+    if (installed?.isWhole === false) await tree.wipe();
     await mkdir(tree.root, { recursive: true });
     await despiteModes(tree.root, async () => {
-      await tree.resetTracked(job.commit);
+      await tree.resetTracked(commit);
       if (job.clean) await tree.removeUntracked();
     });
-    await tree.linkToGit(job.head);
+    await tree.linkToGit(head);
 
-    const place = { tree, sandbox: this.#sandbox, env: this.settings.env, alsoHidden: [] };
-    const result = job.command && (await runShell(job.command, place, signal));
-    if (job.purpose === "setup" && result?.exitCode === 0) {
-      await tree.ignoreUntracked();
-      this.#isSetUp = true;
-    }
-    const changed = job.purpose === "edit" ? await collectChanges(tree) : { changes: [], repositories: [] };
-    return { kind: "done", result, ignored: await tree.ignoredFiles(), ...changed };
+    const place = { tree, head, sandbox: this.#sandbox, env: this.settings.env, alsoHidden: [], signal };
+    const result = command && (await runShell(command, place));
+    const { paths, repositories } = command ? await changedPaths(tree) : { paths: [], repositories: [] };
+    const isWanted = command?.purpose === "edit" || command?.purpose === "update";
+    const changes = isWanted ? await collectChanges(tree, paths) : [];
+    return {
+      kind: "done",
+      result,
+      ignored: await tree.ignoredFiles(),
+      changed: paths,
+      repositories,
+      changes,
+    };
   }
 
-  async #unpack(id: string, commit: string, shallow: string): Promise<void> {
+  async #unpack(id: string, commit: string, { shallow, modules, lfs }: PackContents): Promise<void> {
     const { folder, gitFolder } = this.#tree;
     const git = new Git(folder, { ...WITHOUT_USER_CONFIG, GIT_DIR: gitFolder });
     if (this.#commits.length === 0) {
@@ -113,6 +123,12 @@ export class Runner {
     const pack = join(gitFolder, "objects", "pack", `pack-${id}.pack`);
     await rename(this.#packOf(id), pack);
     await git.text(["index-pack", pack]);
+    this.#tree.modules = modules;
+    if (lfs) {
+      await mkdir(lfsFolder(gitFolder), { recursive: true });
+      const env = { GIT_WORK_TREE: lfsFolder(gitFolder), GIT_INDEX_FILE: join(gitFolder, "lfs-index") };
+      await git.text(["read-tree", "--reset", "-u", lfs], { env });
+    }
     this.#commits.push(commit);
   }
 

@@ -1,14 +1,25 @@
 import { lstatSync, readlinkSync, statSync } from "node:fs";
-import type { Confine, Policy } from "./policy.js";
+import type { Confiner, Policy } from "./policy.js";
 
 /** On most systems these are symlinks into /usr, and programs name them. */
 const ROOT_LINKS = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 
+/** PostgreSQL and Chromium refuse to run as root, and in a sandbox root has no powers anyway. */
+const isRoot = process.getuid?.() === 0;
+const AS_NOBODY = ["--unshare-user", "--uid", "65534", "--gid", "65534"];
+
+/** Empty folders that programs expect to write. Debian's PostgreSQL has its socket in the last. */
+const TEMPORARY = ["/tmp", "/var/tmp", "/var/run/postgresql"];
+
+export function identityInside(): Record<string, string> {
+  return isRoot ? { USER: "nobody", LOGNAME: "nobody" } : {};
+}
+
 /** Linux. The command gets an empty root, its own processes and its own loopback, and only what is mounted in. */
-export const bubblewrap: Confine = (argv, policy) => commandLine(argv, policy, ["--proc", "/proc"]);
+export const bubblewrap: Confiner = (argv, policy) => commandLine(argv, policy, ["--proc", "/proc"]);
 
 /** A container covers parts of its /proc, and the kernel then refuses to mount a new one. */
-export const bubblewrapInContainer: Confine = (argv, policy) =>
+export const bubblewrapInContainer: Confiner = (argv, policy) =>
   commandLine(argv, policy, ["--ro-bind", "/proc", "/proc"]);
 
 function commandLine(argv: readonly string[], policy: Policy, proc: readonly string[]): string[] {
@@ -21,7 +32,9 @@ function commandLine(argv: readonly string[], policy: Policy, proc: readonly str
     "bwrap",
     ...["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
     ...(network ? ["--share-net"] : []),
-    ...[...proc, "--dev", "/dev", "--tmpfs", "/tmp"],
+    ...(isRoot ? AS_NOBODY : []),
+    ...[...proc, "--dev", "/dev"],
+    ...TEMPORARY.flatMap((path) => ["--tmpfs", path]),
     ...ROOT_LINKS.filter(isLink).flatMap((path) => ["--symlink", readlinkSync(path), path]),
     // Later mounts cover earlier ones.
     ...readable.flatMap((path) => ["--ro-bind", path, path]),

@@ -11,7 +11,9 @@ export interface Policy {
   /** Files in the checkout that cannot be opened. */
   masked: string[];
   network: boolean;
+  /** With no network, where loopback is shared: the one port on it that can be reached. Default: all. */
+  onlyPort?: number;
 }
 
 /** Gives the command line that runs `argv` under a policy. */
-export type Confine = (argv: readonly string[], policy: Policy) => string[];
+export type Confiner = (argv: readonly string[], policy: Policy) => string[];

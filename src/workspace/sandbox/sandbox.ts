@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { Settings } from "../../config/settings.js";
 import { packageRoot } from "../../package.js";
 import { isInside } from "../location.js";
-import { bubblewrap } from "./bubblewrap.js";
-import type { Confine, Policy } from "./policy.js";
+import { bubblewrap, identityInside } from "./bubblewrap.js";
+import type { Confiner, Policy } from "./policy.js";
 import { seatbelt } from "./seatbelt.js";
 import { findToolchains, outermost, realPaths, type Toolchains, userHome } from "./toolchains.js";
 
@@ -13,13 +13,15 @@ export interface Confinement extends Omit<Policy, "readable" | "hidden"> {
   alsoHidden: string[];
 }
 
+export type Confine = (argv: readonly string[], confinement: Confinement) => string[];
+
 export interface Sandbox {
   /** Set if commands would run unconfined though nobody chose that. It says what to install. */
   missing?: string;
   /** Set if commands may not run at all. It says what to set. */
   refusal?: string;
   /** Absent if commands run unconfined, or on another machine. */
-  confine?(argv: readonly string[], confinement: Confinement): string[];
+  confine?: Confine;
   /** What toolchains need to be told when HOME is not the user's. */
   variables: Record<string, string>;
 }
@@ -38,6 +40,13 @@ const SYSTEM_SECRETS = [
 ];
 
 const ADVICE = "Or set SIXPHASE_SANDBOX=none to run commands unconfined.";
+
+const NAMESPACE_REMEDIES = [
+  "Bubblewrap needs user namespaces.",
+  'On Ubuntu 24.04 and GitHub\'s runners, AppArmor blocks them: run "sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0", or give bwrap an AppArmor profile that allows "userns".',
+  'In Docker, start the container with "--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined".',
+  "Elsewhere, see the sysctls kernel.unprivileged_userns_clone and user.max_user_namespaces.",
+].join(" ");
 
 const ON_AZURE =
   "There is no sandbox, and a repository's commands may not run beside the service's identity and keys. " +
@@ -59,7 +68,7 @@ export function findSandbox(settings: Settings): Sandbox {
 /** Proves that a sandbox works by running something in it. */
 export function trySandbox(
   settings: Settings,
-  kind: Confine = process.platform === "darwin" ? seatbelt : bubblewrap,
+  kind: Confiner = process.platform === "darwin" ? seatbelt : bubblewrap,
 ): Sandbox | { problem: string } {
   const toolchains = findToolchains(settings.env);
   const confine = confinerFor(kind, toolchains, settings);
@@ -77,19 +86,16 @@ export function trySandbox(
     encoding: "utf8",
     timeout: 20_000,
   });
-  if (trial.status === 0) return { confine, variables: toolchains.variables };
+  if (trial.status === 0)
+    return { confine, variables: { ...toolchains.variables, ...(kind !== seatbelt && identityInside()) } };
 
   const problem = trial.error
     ? 'Install bubblewrap, such as with "apt install bubblewrap".'
-    : `${program} does not work here (${trial.stderr.trim()}). On Linux, bubblewrap needs user namespaces to be allowed.`;
+    : `${program} does not work here (${trial.stderr.trim()}).${kind === seatbelt ? "" : ` ${NAMESPACE_REMEDIES}`}`;
   return { problem };
 }
 
-function confinerFor(
-  confine: Confine,
-  toolchains: Toolchains,
-  settings: Settings,
-): NonNullable<Sandbox["confine"]> {
+function confinerFor(confine: Confiner, toolchains: Toolchains, settings: Settings): Confine {
   const home = userHome(settings.env);
   const secrets = [
     ...SYSTEM_SECRETS,

@@ -1,4 +1,4 @@
-import type { Confine } from "./policy.js";
+import type { Confiner } from "./policy.js";
 
 /** What ordinary programs ask of the system. The keychain and Launch Services are left out on purpose. */
 const BASE = `(version 1)
@@ -14,11 +14,17 @@ const BASE = `(version 1)
 (allow file-read-metadata)
 (allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
 (allow file-read* file-write-data file-ioctl
-  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))`;
+  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
+(allow file-read* file-write* file-ioctl (literal "/dev/ptmx"))
+(allow file-read* file-write* file-ioctl
+  (require-all (regex #"^/dev/ttys[0-9]+") (extension "com.apple.sandbox.pty")))
+(allow system-socket (socket-domain AF_UNIX))`;
 
 // macOS has no private loopback, so a command that may listen on it can also reach what else does.
-const LOOPBACK = `(allow network-bind network-inbound (local ip "localhost:*"))
-(allow network-outbound (remote ip "localhost:*"))`;
+const loopback = (
+  port: number | "*",
+): string => `(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:${port}"))`;
 
 const NETWORK = `(allow system-socket)
 (allow network-bind network-inbound (local ip "*:*"))
@@ -29,16 +35,19 @@ const NETWORK = `(allow system-socket)
   (global-name "com.apple.SystemConfiguration.DNSConfiguration"))`;
 
 /** macOS. The last rule that matches decides. Paths go in as parameters, so none can be read as a rule. */
-export const seatbelt: Confine = (argv, { readable, hidden, writable, readOnly, masked, network }) => {
+export const seatbelt: Confiner = (argv, policy) => {
+  const { readable, hidden, writable, readOnly, masked, network, onlyPort = "*" } = policy;
   const parameters: string[] = [];
   const rule = (effect: string, paths: readonly string[]): string[] =>
     paths.map((path) => `(${effect} (subpath (param "P${parameters.push(path) - 1}")))`);
   const profile = [
     BASE,
-    network ? NETWORK : LOOPBACK,
+    network ? NETWORK : loopback(onlyPort),
     ...rule("allow file-read*", readable),
     ...rule("deny file-read-data", hidden),
     ...rule("allow file-read* file-read-data file-write*", writable),
+    // Using a Unix socket is a network operation, so this lets a command have its own and no others.
+    ...rule("allow network-bind network-inbound network-outbound", writable),
     ...rule("allow file-read* file-read-data", readOnly),
     ...rule("deny file-write*", [...readOnly, ...masked]),
     ...rule("deny file-read-data", masked),

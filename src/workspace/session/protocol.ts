@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { installedSchema } from "../environments/installed.js";
+import { shellCommandSchema, shellResultSchema } from "../shell-command.js";
 
 // What the service and the runner in a session say to each other. The pool only forwards it.
 //
@@ -21,30 +23,31 @@ const commit = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/);
 export const stateSchema = z.object({
   instance: z.uuid(),
   commits: z.array(commit),
-  isSetUp: z.boolean(),
+  installed: installedSchema.optional(),
+  isConfined: z.boolean(),
   /** Why commands cannot be confined in this session. */
   problem: z.string().max(4000).optional(),
+});
+
+const packSchema = z.strictObject({
+  /** Git's file of that name. */
+  shallow: z.string(),
+  modules: z.array(z.strictObject({ path: z.string(), commit })),
+  /** A tree with each LFS object under its oid. */
+  lfs: commit.optional(),
 });
 
 export const jobSchema = z.strictObject({
   /** The files are put as they are in this commit first. */
   commit,
   head: commit,
-  /** Present if a pack was sent. `shallow` is git's file of that name. */
-  pack: z.strictObject({ shallow: z.string() }).optional(),
+  /** Present if a pack was sent. */
+  pack: packSchema.optional(),
   /** Whether to remove what earlier commands left, unless git ignores it. */
   clean: z.boolean(),
-  purpose: z.enum(["setup", "check", "edit"]),
-  command: z
-    .strictObject({
-      text: z.string(),
-      network: z.boolean(),
-      hide: z.array(z.string()),
-      read: z.array(z.string()),
-      variables: z.record(z.string(), z.string()),
-      timeoutMs: z.number().positive(),
-    })
-    .optional(),
+  /** To be remembered. If it is not whole, all that commands have touched is removed. */
+  installed: installedSchema.optional(),
+  command: shellCommandSchema.optional(),
 });
 
 const path = z.string().max(4096);
@@ -59,9 +62,8 @@ export const reportSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("failed"), reason: z.string().max(4000) }),
   z.object({
     kind: z.literal("done"),
-    result: z
-      .object({ exitCode: z.int().nullable(), timedOut: z.boolean(), output: z.string().max(2 ** 21) })
-      .optional(),
+    result: shellResultSchema.optional(),
+    changed: z.array(path),
     ignored: z.array(path),
     repositories: z.array(path),
     changes: z.union([z.array(changeSchema), z.object({ tooLargeAt: path })]),
@@ -69,6 +71,7 @@ export const reportSchema = z.discriminatedUnion("kind", [
 ]);
 
 export type State = z.infer<typeof stateSchema>;
+export type PackContents = z.infer<typeof packSchema>;
 export type Job = z.infer<typeof jobSchema>;
 export type FileChange = z.infer<typeof changeSchema>;
 export type Report = z.infer<typeof reportSchema>;

@@ -1,15 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, readFile, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import type { Environment } from "../../config/settings.js";
-import { ifExists } from "../../errors.js";
 import type { Run } from "../../runs/run.js";
-import type { CommandResult } from "../command.js";
+import type { Installed } from "../environments/installed.js";
 import { WorkspaceError } from "../history.js";
-import { type ShellCommand, type ShellOptions, shellCommand } from "../shell.js";
+import type { ShellCommand, ShellResult } from "../shell-command.js";
 import type { WorkTree } from "../work-tree.js";
 import { applyChanges } from "./apply-changes.js";
+import { packFor } from "./pack.js";
 import type { SessionPool } from "./pool.js";
 import type { Done, Job } from "./protocol.js";
 import { type Lease, RunnerClient } from "./runner-client.js";
@@ -25,6 +24,10 @@ interface Link {
 const LEASE = "session:lease";
 const REACHED = "session:reached";
 
+const MOST_REBUILDS_IN_A_ROW = 3;
+const REBUILT =
+  "The run's session had ended, so a new one was built from the checkpoint. Setup, and any checks that were cut short, run again.";
+
 /** Stops the run's session, if it ever asked for one. */
 export async function releaseSession(pool: SessionPool, run: Run): Promise<void> {
   if (run.has(LEASE)) await pool.stop((run.resultOf(LEASE) as Lease).identifier);
@@ -33,7 +36,12 @@ export async function releaseSession(pool: SessionPool, run: Run): Promise<void>
 /** A checkout's twin in a dynamic session, where its commands run. The twin is only a cache. */
 export class Session {
   /** As the last job left them. Ignored files and nested repositories are never brought back. */
-  listing: Pick<Done, "ignored" | "repositories"> = { ignored: [], repositories: [] };
+  listing: Pick<Done, "ignored" | "repositories" | "changed"> = {
+    ignored: [],
+    repositories: [],
+    changed: [],
+  };
+  installed: Installed | undefined;
 
   #link: Link | undefined;
   #needsCleaning = true;
@@ -41,37 +49,31 @@ export class Session {
   constructor(
     private readonly pool: SessionPool,
     private readonly tree: WorkTree,
-    private readonly env: Environment,
   ) {}
 
-  /**
-   * Finds or builds the session, set up and at the run's checkpoint. A step calls this before its commands.
-   * Resolves to the result of `setup`, if it had to run.
-   */
-  async ready(
-    run: Run,
-    signal: AbortSignal,
-    onRebuild: () => Promise<void>,
-  ): Promise<CommandResult | undefined> {
+  /** As the runner first said, before any command could have tampered with it. */
+  get isConfined(): boolean {
+    return this.#linked.run.resultOf(REACHED) === true;
+  }
+
+  /** Finds or starts the session. A step calls this before its commands, since a session costs money. */
+  async connect(run: Run, signal: AbortSignal): Promise<void> {
     const { spec, progress } = run;
     const lease: Lease = { identifier: `${run.id}-${randomHex()}`, key: randomHex() };
     await note(run, LEASE, lease);
     const runner = await RunnerClient.connect(this.pool, run.resultOf(LEASE) as Lease, signal);
-    const { commits, isSetUp, problem } = runner.state;
+    const { commits, installed, isConfined, problem } = runner.state;
     if (problem) throw new WorkspaceError(`Commands cannot be confined in the run's session. ${problem}`);
-    if (commits.length === 0 && run.has(REACHED)) await onRebuild();
-    await note(run, REACHED);
+    if (commits.length === 0 && run.has(REACHED)) await reportRebuild(run);
+    await note(run, REACHED, isConfined);
 
-    const own = [spec.source, ...progress.checkpoints].map(({ commit }) => commit);
+    const own = [spec.profile.origin ?? [], spec.source, progress.checkpoints]
+      .flat()
+      .map(({ commit }) => commit);
     this.#link = { run, runner, commits: new Set(own.filter((commit) => commits.includes(commit))) };
-    let setup: CommandResult | undefined;
-    if (spec.profile.setup && !isSetUp) {
-      const command = shellCommand(spec.profile.setup, { signal, network: true }, spec, this.env);
-      setup = resultIn(await this.#perform(progress.setupCheckpoint.commit, "setup", command, signal));
-    }
+    this.installed = installed;
     this.#needsCleaning = true;
-    await this.#perform(progress.checkpoint.commit, "check", undefined, signal);
-    return setup;
+    await this.#perform(progress.checkpoint.commit, {}, signal);
   }
 
   /** Has the next command start without what earlier ones left. */
@@ -79,51 +81,48 @@ export class Session {
     this.#needsCleaning = true;
   }
 
+  /** Records what is installed. If that is not whole, the session first removes all that commands have touched. */
+  async mark(commit: string, installed: Installed): Promise<void> {
+    await this.#perform(commit, { installed }, new AbortController().signal);
+    this.installed = installed;
+  }
+
   /** Runs a command on the files of `commit`, which the local files must match too. */
-  async run(commit: string, text: string, options: ShellOptions): Promise<CommandResult> {
-    const command = shellCommand(text, options, this.#linked.run.spec, this.env);
-    const report = await this.#perform(
-      commit,
-      options.wantsChanges ? "edit" : "check",
-      command,
-      options.signal,
-    );
-    if (options.wantsChanges) await applyChanges(this.tree.root, report.changes);
-    return resultIn(report);
+  async run(commit: string, command: ShellCommand, signal: AbortSignal): Promise<ShellResult> {
+    const { result, changes } = await this.#perform(commit, { command }, signal);
+    if (command.purpose === "edit" || command.purpose === "update")
+      await applyChanges(this.tree.root, changes);
+    if (!result) throw new WorkspaceError("The run's session did not say how its command ended.");
+    return { ...result, output: stripVTControlCharacters(result.output) };
   }
 
   async #perform(
     commit: string,
-    purpose: Job["purpose"],
-    command: ShellCommand | undefined,
+    work: Pick<Job, "command" | "installed">,
     signal: AbortSignal,
   ): Promise<Done> {
     const { run, runner, commits } = this.#linked;
     const outgoing = join(this.tree.folder, "outgoing");
-    const job: Job = { commit, head: run.spec.source.commit, clean: this.#needsCleaning, purpose, command };
     try {
-      const packFile = commits.has(commit) ? undefined : await this.#pack(commit, commits, outgoing, signal);
-      if (packFile)
-        job.pack = {
-          shallow: (await ifExists(readFile(join(this.tree.gitFolder, "shallow"), "utf8"))) ?? "",
-        };
-      const report = await runner.perform(job, packFile, signal);
+      const pack = commits.has(commit)
+        ? undefined
+        : await packFor(this.tree, commit, commits, outgoing, signal);
+      const job: Job = {
+        commit,
+        head: run.spec.source.commit,
+        clean: this.#needsCleaning,
+        pack: pack?.contents,
+        ...work,
+      };
+      const report = await runner.perform(job, pack?.file, signal);
       commits.add(commit);
       this.#needsCleaning = false;
-      this.listing = { ignored: report.ignored, repositories: report.repositories };
+      const { ignored, repositories, changed } = report;
+      this.listing = { ignored, repositories, changed };
       return report;
     } finally {
       await rm(outgoing, { recursive: true, force: true });
     }
-  }
-
-  /** Writes the objects that `commit` needs and the session lacks. */
-  async #pack(commit: string, held: Set<string>, folder: string, signal: AbortSignal): Promise<string> {
-    await mkdir(folder, { recursive: true });
-    const input = `${[commit, ...held].join("\n^")}\n`;
-    const base = join(folder, "objects");
-    const command = ["pack-objects", "--revs", "--quiet", "--delta-base-offset", base];
-    return `${base}-${await this.tree.git.text(command, { input, signal })}.pack`;
   }
 
   get #linked(): Link {
@@ -132,9 +131,20 @@ export class Session {
   }
 }
 
-function resultIn({ result }: Done): CommandResult {
-  if (!result) throw new WorkspaceError("The run's session did not say how its command ended.");
-  return { ...result, output: stripVTControlCharacters(result.output) };
+/** A command that brings its session down looks like an outage, and would be paid for again and again. */
+async function reportRebuild(run: Run): Promise<void> {
+  const { events, progress } = run;
+  const sinceProgress = events.slice(
+    events.findLastIndex(({ type }) => type === "phase" || type === "tool_result") + 1,
+  );
+  const rebuilds = sinceProgress.filter((event) => event.type === "notice" && event.text === REBUILT);
+  if (rebuilds.length >= MOST_REBUILDS_IN_A_ROW) {
+    throw new WorkspaceError(
+      "The run's session keeps ending. Setup or a check may be using up its memory or disk: give the pool's container more.",
+    );
+  }
+  // Stored at once, since what a step emits is dropped if this session is lost too.
+  await run.append({ iteration: progress.iteration, events: [{ type: "notice", text: REBUILT }] });
 }
 
 /** Only the first note under a key is kept. */

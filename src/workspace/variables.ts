@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
 import type { Environment } from "../config/settings.js";
 
 /** What toolchains need to find themselves. Anything else might be a secret, so it must be asked for by name. */
@@ -43,4 +45,13 @@ export function passedVariables(env: Environment, names: readonly string[]): Rec
         entry[1] !== undefined && names.includes(entry[0]) && !isServiceVariable(entry[0]),
     ),
   );
+}
+
+/** Where a shell would find a program. */
+export function findProgram(name: string, env: Environment): string | undefined {
+  return (env.PATH ?? "")
+    .split(":")
+    .filter(isAbsolute)
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path));
 }

@@ -1,22 +1,18 @@
 import { access, constants, mkdir } from "node:fs/promises";
-import { Client } from "../client/client.js";
-import { type Config, loadConfig } from "../config/load.js";
-import type { Model } from "../config/models.js";
-import { type Environment, readSettings, type Settings } from "../config/settings.js";
-import { messageOf } from "../errors.js";
-import { pinWorkflow, requireReady } from "../launch/pin.js";
-import { tryModel } from "../model/try-model.js";
-import { readTelemetrySettings } from "../telemetry/settings.js";
-import { Git } from "../workspace/git.js";
-import { findSandbox } from "../workspace/sandbox/sandbox.js";
-import { inspectSource } from "../workspace/source.js";
-
-export interface Finding {
-  subject: string;
-  status: "ok" | "warning" | "problem";
-  /** For anything but "ok", it says how to put it right. */
-  detail: string;
-}
+import { Client } from "../../client/client.js";
+import { type Config, loadConfig } from "../../config/load.js";
+import type { Model } from "../../config/models.js";
+import { type Environment, readSettings, type Settings } from "../../config/settings.js";
+import { messageOf } from "../../errors.js";
+import { pinWorkflow, requireReady } from "../../launch/pin.js";
+import { tryModel } from "../../model/try-model.js";
+import { readTelemetrySettings } from "../../telemetry/settings.js";
+import { Git } from "../../workspace/git.js";
+import { findSandbox } from "../../workspace/sandbox/sandbox.js";
+import { type Inspection, inspectSource } from "../../workspace/source.js";
+import type { Finding } from "./finding.js";
+import { findNeeds } from "./needs.js";
+import { tryChecks } from "./try-checks.js";
 
 type Verdict = Omit<Finding, "subject">;
 const ok = (detail: string): Verdict => ({ status: "ok", detail });
@@ -26,22 +22,31 @@ const warning = (detail: string): Verdict => ({ status: "warning", detail });
 const OLDEST_GIT = [2, 32] as const;
 
 /** Tries all that a run needs, and goes on past a problem where it can. */
-export async function examine(env: Environment, repo: string): Promise<Finding[]> {
-  const findings: Finding[] = [];
+export async function examine(
+  env: Environment,
+  { repo, checks }: { repo: string; checks: boolean },
+  report: (finding: Finding) => void,
+): Promise<void> {
   const check = async (subject: string, look: () => Promise<Verdict>): Promise<boolean> => {
     const verdict = await look().catch((error): Verdict => ({ status: "problem", detail: messageOf(error) }));
-    findings.push({ subject, ...verdict });
+    report({ subject, ...verdict });
     return verdict.status !== "problem";
   };
 
   const { SIXPHASE_URL: url, SIXPHASE_KEY: key } = env;
   if (url) {
     await check("service", () => new Client({ url, key }).list(1).then(() => ok(`${url} accepts the key`)));
-    return findings;
+    if (checks)
+      report({
+        subject: "checks",
+        status: "problem",
+        detail: "They can be tried only where runs happen. Unset SIXPHASE_URL to try them here.",
+      });
+    return;
   }
 
   const hasGit = await check("git", gitVersion);
-  if (!(await check("settings", () => dataFolder(env)))) return findings;
+  if (!(await check("settings", () => dataFolder(env)))) return;
   const settings = readSettings(env);
   await check("sandbox", async () => sandbox(settings));
 
@@ -64,8 +69,19 @@ export async function examine(env: Environment, repo: string): Promise<Finding[]
       return doubt ? warning(doubt) : ok(`${model.id} accepts the key`);
     });
   }
-  if (hasGit) await check("repository", () => repository(repo));
-  return findings;
+  if (!hasGit) return;
+  let found: Inspection | undefined;
+  await check("repository", async () => {
+    if (!checks && !(await new Git(repo).text(["rev-parse", "--git-dir"], { accept: [128] })))
+      return warning("This is not a git repository. Run this again in one to check its sixphase.yaml.");
+    found = await inspectSource(repo, "HEAD", "any");
+    return repository(found);
+  });
+  if (!found) return;
+  // What is only a doubt is settled by trying.
+  for (const need of await findNeeds(found, settings)) if (!checks || need.status === "problem") report(need);
+  if (checks && config)
+    for await (const finding of tryChecks(found, config, { ...settings, repos: "any" })) report(finding);
 }
 
 async function gitVersion(): Promise<Verdict> {
@@ -108,10 +124,7 @@ async function modelsOf(config: Config, settings: Settings): Promise<Model[]> {
   return [...new Map(models.map((model) => [model.id, model])).values()];
 }
 
-async function repository(repo: string): Promise<Verdict> {
-  if (!(await new Git(repo).text(["rev-parse", "--git-dir"], { accept: [128] })))
-    return warning("This is not a git repository. Run this again in one to check its sixphase.yaml.");
-  const { profile, branchProblem } = await inspectSource(repo, "HEAD", "any");
+function repository({ profile, branchProblem }: Inspection): Verdict {
   if (branchProblem) throw new Error(branchProblem);
   if (profile.checks.length > 0) return ok(`checks: ${profile.checks.join(", ")}`);
   return warning(

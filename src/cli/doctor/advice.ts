@@ -1,0 +1,43 @@
+import { stringify } from "yaml";
+import type { Inspection } from "../../workspace/source.js";
+
+const MISSING_PROGRAM =
+  /(?:^|: )([\w.+-]+): (?:command )?not found$|make.*: ([\w.+-]+): No such file or directory$/m;
+const NO_SERVER = /ECONNREFUSED|connection refused/i;
+const NO_NETWORK =
+  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|could not resolve|name resolution|network is unreachable|UnknownHost/i;
+
+/** The likely cause of a failed setup or check, by its output, and the sixphase.yaml to start from. */
+export function adviseOn(output: string, { profile, projects }: Inspection): string {
+  const { setup, checks, env, services } = profile;
+  const file: Record<string, unknown> = {
+    setup,
+    checks: checks.length > 0 ? checks : ["./run-tests.sh"],
+    env,
+    services,
+  };
+  const [, program = undefined, madeProgram = program] = output.match(MISSING_PROGRAM) ?? [];
+  const build = projects.map(({ scripts }) => scripts.build?.replace(/ --$/, "")).find(Boolean);
+  const others = projects.flatMap(({ scripts }) =>
+    Object.entries(scripts).flatMap(([name, command]) =>
+      /test|spec|check/.test(name) ? command.replace(/ --$/, "") : [],
+    ),
+  );
+
+  let cause = `If this passes by hand, name the commands that you use${others.length > 1 ? `, such as ${others.slice(0, 6).join(", ")}` : ""}`;
+  if (madeProgram) cause = `${madeProgram} is not installed. Install it, or have "setup" do so`;
+  else if (NO_NETWORK.test(output))
+    cause = 'Checks have no network. Download what they need in "setup", or leave those tests out';
+  else if (NO_SERVER.test(output)) {
+    cause = 'Checks cannot reach this machine\'s servers. Start theirs under "services"';
+    file.services ??= { db: { command: "./start-db.sh", ready: "pg_isready -h localhost" } };
+  } else if (
+    build &&
+    !checks.includes(build) &&
+    /cannot find|could not find|not found|failed to resolve|ENOENT/i.test(output)
+  ) {
+    cause = "The tests may need a build first";
+    file.checks = [build, ...checks];
+  }
+  return `${cause}. Commit this as sixphase.yaml, with any such change:\n${stringify(file, { lineWidth: 0 }).trimEnd().replace(/^/gm, "  ")}`;
+}

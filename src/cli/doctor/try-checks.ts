@@ -1,0 +1,90 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Config, findWorkflow } from "../../config/load.js";
+import type { Settings } from "../../config/settings.js";
+import { messageOf } from "../../errors.js";
+import { Secrets } from "../../guards/secrets.js";
+import { pinWorkflow, specFor } from "../../launch/pin.js";
+import type { EventBody } from "../../runs/events.js";
+import { newRunId } from "../../runs/id.js";
+import { clip } from "../../runs/markup.js";
+import type { Run } from "../../runs/run.js";
+import { RunStore } from "../../runs/store.js";
+import { DiskStorage } from "../../storage/disk.js";
+import { runChecks } from "../../workspace/checks.js";
+import { readyToVerify } from "../../workspace/environments/ready.js";
+import type { Inspection } from "../../workspace/source.js";
+import { Workspaces } from "../../workspace/workspaces.js";
+import { adviseOn } from "./advice.js";
+import type { Finding } from "./finding.js";
+
+/** Runs the setup and the checks just as a `coder` run would, with a log that is thrown away. */
+export async function* tryChecks(
+  found: Inspection,
+  config: Config,
+  settings: Settings,
+): AsyncGenerator<Finding> {
+  const folder = await mkdtemp(join(tmpdir(), "sixphase-"));
+  const store = new RunStore(new DiskStorage(folder));
+  const workspaces = new Workspaces(settings, store);
+  const pinned = await pinWorkflow(findWorkflow(config, "coder"), config, settings);
+  const run = await store.create(specFor(pinned, { ...found, id: newRunId(), task: "" }));
+  try {
+    const { missing } = workspaces.sandbox;
+    if (missing) yield { subject: "checks", status: "problem", detail: `Nothing was run. ${missing}` };
+    else yield* tryIn(run, workspaces, found, new Secrets(settings.env));
+  } finally {
+    await workspaces.remove(run.id);
+    await workspaces.release(run).catch(() => {}); // It times out by itself.
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function* tryIn(
+  run: Run,
+  workspaces: Workspaces,
+  found: Inspection,
+  secrets: Secrets,
+): AsyncGenerator<Finding> {
+  const { signal } = new AbortController();
+  const events: EventBody[] = [];
+  const problem = (subject: string, text: string): Finding => ({
+    subject,
+    status: "problem",
+    detail: `${clip(secrets.redact(text), 4000)}\n${adviseOn(text, found)}`,
+  });
+
+  let startedAt = Date.now();
+  const lap = (): string => {
+    const seconds = (Date.now() - startedAt) / 1000;
+    startedAt = Date.now();
+    return `${seconds.toFixed(1)} s`;
+  };
+  const shell = await workspaces
+    .open(run, signal)
+    .then((checkout) =>
+      readyToVerify({ run, checkout, secrets, signal, emit: (event) => events.push(event) }),
+    )
+    .catch(messageOf);
+  for (const detail of run.progress.notices) yield { subject: "setup", status: "warning", detail };
+  if (typeof shell === "string") return yield problem("setup", shell);
+  const setup = events.findLast((event) => event.type === "setup");
+  const took = lap();
+  if (setup?.passed)
+    yield {
+      subject: "setup",
+      status: "ok",
+      detail: `${setup.command} (${took}${setup.cached ? ", from the cache" : ""})`,
+    };
+
+  const { checks } = run.progress.profile;
+  if (checks.length === 0) yield problem("checks", "There is no check that can run here.");
+  for (const command of checks) {
+    const { results, report } = await runChecks(shell, [command]);
+    const detail = `${command} (${lap()})`;
+    yield results.every(({ passed }) => passed)
+      ? { subject: "check", status: "ok", detail }
+      : problem("check", report);
+  }
+}

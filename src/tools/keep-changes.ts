@@ -1,0 +1,123 @@
+import { hasNetwork } from "../config/narrowing.js";
+import { Denial } from "../guards/denial.js";
+import { isWithheld } from "../guards/readable.js";
+import type { Checkpoint } from "../runs/events.js";
+import { describeExit } from "../workspace/command.js";
+import { allFiles, changedPaths, keepPaths } from "../workspace/command-changes.js";
+import { readyForCommands } from "../workspace/environments/ready.js";
+import { UnusableChanges } from "../workspace/session/apply-changes.js";
+import { validateChanges } from "./permitted-files.js";
+import { canWrite, type ToolContext, ToolError, type ToolOutput, writeOf } from "./tool.js";
+
+// What the tools that run something and keep its changes have in common.
+
+export interface Call {
+  tool: string;
+  key: string;
+}
+
+/** How a command went, and which of its changes are to be kept. */
+export interface Outcome {
+  text: string;
+  failed: boolean;
+  paths: string[];
+}
+
+/** An outcome that waits for a person, with its changes stored apart from the run's checkpoints. */
+type Held = Outcome & { checkpoint: Checkpoint };
+
+const PATHS_LISTED = 10;
+const UNKNOWN =
+  "The outcome of this command is unknown: Sixphase or its sandbox was interrupted while it ran. Its changes to the " +
+  "repository were undone, but any other effects may have happened. Check before you repeat it.";
+const NO_HISTORY =
+  "Git is not available for the history or for protected files here: it has one commit of the other files.";
+
+/** Does the work, and keeps its changes if a write to each path would be allowed. A question does not repeat the work. */
+export async function keepingChanges(
+  { tool, key }: Call,
+  context: ToolContext,
+  work: () => Promise<Outcome>,
+): Promise<ToolOutput> {
+  const { run, checkout } = context;
+  const heldKey = `${key}:held`;
+  const held = run.resultOf(heldKey) as Held | undefined;
+  const outcome = held ?? (await work().catch(undone));
+  const { text, failed, paths } = outcome;
+  if (!held) await validateChanges(paths, context).catch(undone);
+
+  await context.permit(paths.map(writeOf), `${key}.changes`, tool).catch(async (error) => {
+    if (held || error instanceof Denial) undone(error);
+    await keepPaths(checkout, paths);
+    const checkpoint = await checkout.history.save(await checkout.stagedTree(), run.progress.checkpoint);
+    const result: Held = { ...outcome, text: context.secrets.redact(text), checkpoint };
+    await run.append({ key: heldKey, result, iteration: run.progress.iteration, events: [] });
+    throw error;
+  });
+  if (held) {
+    await checkout.history.receiveCommits(run.id, [held.checkpoint.commit]);
+    await checkout.revertTo(held.checkpoint);
+  } else await keepPaths(checkout, paths);
+
+  if (failed) throw new ToolError(text);
+  return { text };
+}
+
+/** Runs a command of the agent's choice. One that may have had an effect which no checkpoint undoes is never run again. */
+export async function runInCheckout(
+  command: string,
+  { key, isRepeatable }: { key: string; isRepeatable: boolean },
+  context: ToolContext,
+): Promise<Outcome & { output: string }> {
+  const { run, checkout } = context;
+  if (run.has(key)) throw new ToolError(UNKNOWN);
+  const shell = await readyForCommands(context);
+  const before = await allFiles(checkout);
+  const hide = withheldAmong(before, context);
+  if (!isRepeatable) await run.append({ key, iteration: run.progress.iteration, events: [] });
+
+  const result = await shell.run(command, { purpose: "edit", network: hasNetwork(run.workflow), hide });
+  const changed = await changedPaths(checkout);
+  const { repositories, changed: paths } = checkout.session?.listing ?? {
+    ...changed,
+    changed: changed.paths,
+  };
+  const isKept = canWrite(run.workflow);
+  const known = new Set(before);
+  const ignored = (await checkout.ignoredFiles()).filter((path) => !known.has(path));
+  const failed = result.exitCode !== 0;
+  const isHiding = failed && hide.length > 0;
+  const notes = [
+    `The command ${describeExit(result)}.`,
+    !isKept && paths.length > 0 && "This workflow cannot write, so its changes to files were discarded.",
+    repositories.length > 0 && `Nested git repositories were discarded: ${repositories.join(", ")}`,
+    // The checks see an ignored file and the branch lacks it, so a source file that lands there must not go unnoticed.
+    ignored.length > 0 &&
+      `Git ignores these new paths, so they will not be on the branch: ${someOf(ignored)}`,
+    isHiding && /\bgit\b|fatal: /.test(command + result.output) && NO_HISTORY,
+    isHiding &&
+      /permission denied|EACCES|not permitted/i.test(result.output) &&
+      "Protected files cannot be opened here, though the checks can open them.",
+  ];
+  return {
+    text: notes.filter(Boolean).join("\n"),
+    output: result.output,
+    failed,
+    paths: isKept ? changed.paths : [],
+  };
+}
+
+export function withheldAmong(paths: readonly string[], { run }: ToolContext): string[] {
+  return paths.filter((path) => isWithheld(run.spec, path));
+}
+
+export function someOf(paths: readonly string[]): string {
+  const more = paths.length > PATHS_LISTED ? `, and ${paths.length - PATHS_LISTED} more` : "";
+  return paths.slice(0, PATHS_LISTED).join(", ") + more;
+}
+
+function undone(error: unknown): never {
+  if (!(error instanceof Denial || error instanceof UnusableChanges)) throw error;
+  const layer = error instanceof Denial ? error.layer : "validation";
+  throw new Denial(layer, `${error.message} The command ran, and all its changes to files were undone.`);
+}

@@ -1,0 +1,59 @@
+import { z } from "zod";
+import { hasNetwork } from "../config/narrowing.js";
+import { suggest } from "../config/problems.js";
+import { scriptsOf } from "../workspace/profile.js";
+import { withArguments } from "./arguments.js";
+import { keepingChanges, runInCheckout, someOf } from "./keep-changes.js";
+import { canWrite, commandOf, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+
+const inputSchema = z.strictObject({
+  name: z.string().min(1).max(300),
+  args: z
+    .array(
+      z
+        .string()
+        .max(4000)
+        .regex(/^[^\0]*$/, "cannot hold a NUL character."),
+    )
+    .max(200)
+    .optional()
+    .describe("Each is passed on as one argument, as it is. No shell syntax."),
+});
+
+export const runScript: Tool = defineTool({
+  name: "run_script",
+  description:
+    "Runs one of the repository's scripts by name, and keeps its changes to files. Use it for a formatter, a " +
+    "generator, a build or a snapshot update. The script must end by itself, and cannot download anything.",
+  input: inputSchema,
+  effect: "script",
+  permitted: canWrite,
+  subjects: ({ name, args = [] }) => [name, [name, ...args].join(" ")],
+  implies: async (input, context) => [commandOf(await commandFor(input, context))],
+
+  run: (input, context, key) =>
+    keepingChanges({ tool: "run_script", key }, context, async () => {
+      const isRepeatable = !hasNetwork(context.run.workflow) && (await context.isConfined());
+      const command = await commandFor(input, context);
+      const { output, ...outcome } = await runInCheckout(command, { key, isRepeatable }, context);
+      const changes =
+        outcome.paths.length > 0 ? `It changed: ${someOf(outcome.paths)}` : "It changed no files.";
+      return { ...outcome, text: [outcome.text, changes, output].join("\n").trimEnd() };
+    }),
+});
+
+/** Detected scripts are those of the files as they are now, so that a new project has some. */
+async function commandFor(
+  { name, args = [] }: z.infer<typeof inputSchema>,
+  { run, checkout }: ToolContext,
+): Promise<string> {
+  const { profile, checkpoint } = run.progress;
+  const scripts = scriptsOf(profile, (await checkout.recipe(profile, checkpoint.tree)).projects);
+  const script = scripts.get(name);
+  if (script) return withArguments(script, args);
+  throw new ToolError(
+    scripts.size > 0
+      ? `There is no script "${name}". ${suggest(name, [...scripts.keys()])}`
+      : "This repository has no scripts.",
+  );
+}

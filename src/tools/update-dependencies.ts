@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { canInstall } from "../config/narrowing.js";
+import { allFiles, changedPaths } from "../workspace/command-changes.js";
+import { describeInstall, installUntrusted } from "../workspace/environments/install.js";
+import { hostsOfOrigin, originOf } from "../workspace/environments/origin.js";
+import { readyToInstall } from "../workspace/environments/ready.js";
+import { isInput, owns } from "../workspace/environments/recipe.js";
+import { inSequence } from "../workspace/profile.js";
+import type { Project } from "../workspace/toolchains/toolchain.js";
+import { keepingChanges, type Outcome, someOf, withheldAmong } from "./keep-changes.js";
+import { commandOf, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+
+export const updateDependencies: Tool = defineTool({
+  name: "update_dependencies",
+  description:
+    "Brings the lockfiles and the installed packages in line with the manifests, and keeps the lockfiles. To add, " +
+    "upgrade or remove a package, edit the manifest and then call this. Never edit a lockfile yourself. If you do " +
+    "not know a current version, ask for any, and then write in the one that the result shows.",
+  input: z.strictObject({}),
+  effect: "script",
+  permitted: canInstall,
+  implies: async (_input, context) => (await updates(context)).map(commandOf),
+
+  async run(_input, context, key) {
+    const { run, checkout } = context;
+    const output = await keepingChanges({ tool: "update_dependencies", key }, context, () => update(context));
+    const recipe = await checkout.recipe(run.progress.profile, await checkout.stagedTree());
+    // After a wait for a person, this may be another machine.
+    if (!run.has(`${key}:held`)) await checkout.markUpdated(recipe);
+    return output;
+  },
+});
+
+async function update(context: ToolContext): Promise<Outcome> {
+  const { checkout } = context;
+  const command = inSequence(await updates(context));
+  const { recipe } = await readyToInstall(context);
+  const hosts = await hostsOfOrigin(context);
+  const hide = withheldAmong(await allFiles(checkout), context);
+  await checkout.markChanging(recipe);
+  const install = await installUntrusted(context, recipe, [command], hosts, { purpose: "update", hide });
+  const report = describeInstall(install, context);
+  if (install.exitCode !== 0) return { text: `No file was changed. ${report}`, failed: true, paths: [] };
+
+  const changed = (await changedPaths(checkout)).paths;
+  const paths = changed.filter(isInput);
+  const dropped = changed.filter((path) => !isInput(path));
+  const notes = [
+    paths.length > 0 ? `Updated: ${someOf(paths)}` : "No manifest or lockfile changed.",
+    dropped.length > 0 && `Its changes to other files were discarded: ${someOf(dropped)}`,
+    report,
+  ];
+  return { text: notes.filter(Boolean).join("\n"), failed: false, paths };
+}
+
+/** Those of the projects whose manifests have changed, or else of all. */
+async function updates({ run, checkout }: ToolContext): Promise<string[]> {
+  const { profile, checkpoint } = run.progress;
+  const projects = (await checkout.recipe(profile, checkpoint.tree)).projects.filter(({ update }) => update);
+  if (projects.length === 0) {
+    throw new ToolError(
+      "There is no manifest here whose packages Sixphase can install. Write one first, such as package.json.",
+    );
+  }
+  const changes = await checkout.history.changes(originOf(run).tree, checkpoint.tree);
+  const isEdited = (project: Project): boolean => changes.some(({ path }) => owns(project, path));
+  return (projects.some(isEdited) ? projects.filter(isEdited) : projects).flatMap(
+    ({ update }) => update ?? [],
+  );
+}

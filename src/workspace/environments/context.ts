@@ -1,0 +1,46 @@
+import type { Secrets } from "../../guards/secrets.js";
+import type { EventBody } from "../../runs/events.js";
+import type { Run } from "../../runs/run.js";
+import type { Checkout } from "../checkout.js";
+import type { ShellCommand, ShellResult } from "../shell-command.js";
+import { passedVariables } from "../variables.js";
+import { outputsOf, type Recipe } from "./recipe.js";
+
+export interface CommandContext {
+  run: Run;
+  checkout: Checkout;
+  secrets: Secrets;
+  signal: AbortSignal;
+  emit(event: EventBody): void;
+}
+
+export type Grants = Pick<ShellCommand, "purpose" | "network"> &
+  Partial<Pick<ShellCommand, "gateway" | "hide" | "services">>;
+
+/** Runs commands in a checkout, with the variables and services of its environment. */
+export class Shell {
+  constructor(
+    readonly context: CommandContext,
+    readonly recipe: Recipe,
+  ) {}
+
+  run(text: string, grants: Grants): Promise<ShellResult> {
+    const { run, checkout, signal } = this.context;
+    const { workflow } = run.spec;
+    const { env, services = {} } = run.progress.profile;
+    const { projects } = this.recipe;
+    const command: ShellCommand = {
+      text,
+      hide: [],
+      read: workflow.sandbox.read,
+      passed: passedVariables(checkout.settings.env, workflow.pass_env),
+      variables: Object.assign({}, ...projects.map(({ variables }) => variables), env),
+      path: projects.flatMap(({ path = [] }) => path),
+      outputs: outputsOf(this.recipe),
+      services: grants.purpose === "check" || grants.purpose === "edit" ? services : {},
+      timeoutMs: workflow.command_timeout_seconds * 1000,
+      ...grants,
+    };
+    return checkout.run(command, signal);
+  }
+}

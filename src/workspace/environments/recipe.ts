@@ -1,0 +1,91 @@
+import { createHash } from "node:crypto";
+import picomatch from "picomatch";
+import type { Profile } from "../../config/repository.js";
+import { inSequence, type TreeFiles } from "../profile.js";
+import { detectProjects, TOOLCHAINS } from "../toolchains/index.js";
+import type { Project, Toolchain } from "../toolchains/toolchain.js";
+
+/** How the environment of one tree is made. */
+export interface Recipe {
+  projects: Project[];
+  /** Each runs in turn, with a network. */
+  steps: string[];
+  /** The part of the steps that builds from source files, if any does. */
+  rebuild: string[];
+  /** Equal for trees that can share an environment. */
+  key: string;
+  /** Equal for trees with the same manifests, lockfiles and settings. */
+  inputs: string;
+  /** Equal for trees that name the same packages. */
+  packages: string;
+}
+
+const matcher = (globs: string[]): ((path: string) => boolean) => {
+  const matches = picomatch(globs, { dot: true });
+  return (path) => matches(path);
+};
+const MANIFESTS = TOOLCHAINS.map((toolchain) => ({ toolchain, has: matcher(toolchain.manifests) }));
+
+export const isInput: (path: string) => boolean = matcher(TOOLCHAINS.flatMap(({ inputs }) => inputs));
+
+export async function recipeFor(profile: Profile, files: TreeFiles): Promise<Recipe> {
+  const { detection, env } = profile;
+  const projects = (await detectProjects(files, detection?.within)).map((project) =>
+    detection?.unusable.includes(nameOf(project)) ? fallenBack(project) : project,
+  );
+  const { steps, rebuild } = stepsFor(projects, profile);
+  const lines = [...files.entries].filter(([path, line]) => isInput(path) || line.startsWith("160000"));
+  const inputs = hashOf(lines);
+  const packages = await Promise.all(lines.map(([path]) => packagesNamedBy(files, path)));
+  const key =
+    steps.length > 0 ? hashOf([steps, env, rebuild.length > 0 ? [...files.entries.values()] : inputs]) : "";
+  return { projects, steps, rebuild, key, inputs, packages: hashOf(packages.filter(Boolean)) };
+}
+
+/** Changes when the packages that a file names do. Undefined if it names none. */
+export async function packagesNamedBy(files: TreeFiles, path: string): Promise<unknown> {
+  const line = files.entries.get(path);
+  const toolchain = MANIFESTS.find(({ has }) => has(path))?.toolchain;
+  if (!toolchain || !line) return undefined;
+  const packages = toolchain.packagesIn ? toolchain.packagesIn(path, (await files.read(path)) ?? "") : line;
+  return packages === undefined ? undefined : [path, packages];
+}
+
+export function nameOf({ toolchain, folder }: Project): string {
+  return `${toolchain} project ${folder ? `in ${folder}` : "at the root"}`;
+}
+
+export function toolchainsOf({ projects }: Pick<Recipe, "projects">): Toolchain[] {
+  return TOOLCHAINS.filter(({ name }) => projects.some(({ toolchain }) => toolchain === name));
+}
+
+export function outputsOf(recipe: Recipe): string[] {
+  return toolchainsOf(recipe).flatMap(({ outputs }) => outputs);
+}
+
+/** Whether a file is one of a project's inputs. */
+export function owns(project: Project, path: string): boolean {
+  const inputs = toolchainsOf({ projects: [project] }).flatMap((toolchain) => toolchain.inputs);
+  return (!project.folder || path.startsWith(`${project.folder}/`)) && matcher(inputs)(path);
+}
+
+export function hashOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
+}
+
+/** Nobody can tell what a stated setup reads, so all but a known install counts as built from the sources. */
+function stepsFor(projects: Project[], { setup, detection }: Profile): Pick<Recipe, "steps" | "rebuild"> {
+  const installs = projects.flatMap(({ install }) => install ?? []);
+  const rebuild = projects.flatMap((project) => (project.install && project.rebuild) || []);
+  if (detection?.setup) return { steps: installs, rebuild };
+  if (!setup) return { steps: [], rebuild: [] };
+
+  const known = inSequence(installs);
+  if (setup === known) return { steps: [setup], rebuild };
+  const addsToKnown = known && !/\bcd /.test(known) && setup.startsWith(`${known} && `);
+  return { steps: [setup], rebuild: addsToKnown ? [...rebuild, setup.slice(known.length + 4)] : [setup] };
+}
+
+function fallenBack({ toolchain, folder, fallback }: Project): Project {
+  return { toolchain, folder, scripts: {}, suggested: [], needs: [], checks: [], ...fallback };
+}
