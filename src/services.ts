@@ -35,7 +35,7 @@ export function assemble(settings: Settings, storage: Storage, sendToQueue: Send
     settings,
     store,
     workspaces: new Workspaces(settings, store),
-    model: createModelClient(settings),
+    model: createModelClient(settings, store),
     treasury: new Treasury(storage),
     secrets: new Secrets(settings.env),
     mcp: new McpServers(settings.env),

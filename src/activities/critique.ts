@@ -3,6 +3,7 @@ import { z } from "zod";
 import { isFreelyListable, isFreelyReadable } from "../guards/readable.js";
 import { parseJsonReply, textOf } from "../model/reply.js";
 import { briefRequest } from "../model/request.js";
+import { showAttachment } from "../runs/attachments.js";
 import { digest } from "../runs/digest.js";
 import { showGuidance } from "../runs/guidance.js";
 import { clip, tagged } from "../runs/markup.js";
@@ -52,6 +53,7 @@ async function taskAndSpec({ spec, progress }: Run, history: History): Promise<s
   }
   return [
     tagged("task", spec.task),
+    ...(spec.attachments ?? []).map(showAttachment),
     ...(files.length > 0
       ? files
       : [

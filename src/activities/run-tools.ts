@@ -142,17 +142,18 @@ async function dispatchGroup(
 async function toResult(call: ToolCall, output: Dispatched, context: ToolContext): Promise<ToolResult> {
   const { spec, progress } = context.run;
   const limit = resultLimit(spec.workflow.context_budget, progress.batch.calls.length);
-  const { failed, surprise, empty, file, moved, blocked, duration_ms } = output;
+  const { failed, surprise, empty, file, image, moved, blocked, duration_ms } = output;
   return {
     call_id: call.call_id,
     tool: call.tool,
     output: await cutToFit(output, limit, context),
     is_error: failed,
     duration_ms,
-    signature: signatureOf(call, output.text),
+    signature: signatureOf(call, output.text + (image?.hash ?? "")),
     surprise,
     empty,
     file,
+    image,
     moved,
     blocked,
   };

@@ -4,8 +4,23 @@ import { type Block, classifierRequest, findBrokenRule, readClassifierVerdict } 
 import { askModel } from "./ask-model.js";
 import { type Step, stop } from "./step.js";
 
+const TASK = "task";
+
 /** Puts a task or message before the input classifier. Resolves to the step's outcome if it cannot go on. */
 export async function screenInput(
+  step: Step,
+  what: string,
+  id: string,
+  text: string,
+): Promise<StepOutcome<never> | undefined> {
+  let stopped = await screenText(step, what, id, text);
+  const attachments = id === TASK ? (step.run.spec.attachments ?? []) : [];
+  for (const [index, { name, text = "" }] of attachments.entries())
+    stopped ??= await screenText(step, `The attachment ${name}`, `attachment.${index}`, `${name}\n${text}`);
+  return stopped;
+}
+
+async function screenText(
   step: Step,
   what: string,
   id: string,

@@ -25,7 +25,7 @@ export interface Route {
   handle(request: HttpRequest, platform: Platform): Promise<HttpResponseInit>;
 }
 
-const MAX_BODY_BYTES = 1024 * 1024;
+export const MAX_BODY_BYTES: number = 1024 * 1024;
 
 /** An RFC 9457 problem document. */
 export function problem(
@@ -58,7 +58,10 @@ export async function readBody<T>(
   maxBytes: number = MAX_BODY_BYTES,
 ): Promise<T> {
   const text = await readText(request, maxBytes);
-  if (ifEmpty && !text.trim()) return ifEmpty;
+  return ifEmpty && !text.trim() ? ifEmpty : parseBody(text, schema);
+}
+
+export function parseBody<T>(text: string, schema: z.ZodType<T>): T {
   let body: unknown;
   try {
     body = JSON.parse(text);
@@ -74,12 +77,16 @@ export async function readText(request: HttpRequest, maxBytes: number): Promise<
   // Cancelling the stream would close the connection before the refusal could be sent on it.
   for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
     size += chunk.length;
-    if (size > maxBytes) throw new UserError(`The request body is over the limit of ${maxBytes} bytes.`, 413);
+    if (size > maxBytes) throw tooLarge(maxBytes);
     chunks.push(chunk);
   }
   const bytes = Buffer.concat(chunks);
   if (!isUtf8(bytes)) throw new UserError("The request body is not UTF-8.");
   return new TextDecoder().decode(bytes);
+}
+
+export function tooLarge(maxBytes: number): UserError {
+  return new UserError(`The request body is over the limit of ${maxBytes} bytes.`, 413);
 }
 
 export function readQuery<T>(request: HttpRequest, schema: z.ZodType<T>): T {

@@ -1,18 +1,22 @@
 import type { HttpRequest, HttpResponseInit } from "@azure/functions";
 import { UserError } from "../errors.js";
 import { admitRun } from "../launch/admission.js";
+import { MOST_ATTACHED_BYTES } from "../launch/attachments.js";
 import { forkRun } from "../launch/fork.js";
 import type { Platform } from "../launch/orchestration.js";
 import { ensureStarted, startOrchestration } from "../launch/orchestration.js";
 import { pinRun } from "../launch/pin.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
-import { readBody, readQuery } from "./http.js";
-import { forkSchema, runsQuerySchema, startRunSchema } from "./schemas.js";
+import { MAX_BODY_BYTES, parseBody, readBody, readQuery, readText, tooLarge } from "./http.js";
+import { forkSchema, runsQuerySchema, type StartRun, startRunSchema } from "./schemas.js";
+
+/** Base64 takes a third more, and some encoders add line breaks. */
+const MAX_BODY_WITH_ATTACHMENTS = MAX_BODY_BYTES + MOST_ATTACHED_BYTES * 1.4;
 
 export async function startRun(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
   const { store } = platform;
-  const body = await readBody(request, startRunSchema);
+  const body = await readStart(request);
   const key = request.headers.get("idempotency-key");
 
   let run: Run;
@@ -56,6 +60,16 @@ export function runOf(request: HttpRequest, { store }: Platform): Promise<Run> {
 
 export function hasEnded(run: Run): UserError {
   return new UserError(`Run ${run.id} has ended. Follow it up with: sixphase fork ${run.id} "…"`, 409);
+}
+
+/** Only attachments may take a body over the usual limit. */
+async function readStart(request: HttpRequest): Promise<StartRun> {
+  const text = await readText(request, MAX_BODY_WITH_ATTACHMENTS);
+  const isLarge = Buffer.byteLength(text) > MAX_BODY_BYTES;
+  if (isLarge && !text.includes('"attachments"')) throw tooLarge(MAX_BODY_BYTES);
+  const body = parseBody(text, startRunSchema);
+  if (isLarge && !body.attachments?.length) throw tooLarge(MAX_BODY_BYTES);
+  return body;
 }
 
 function accepted(run: Run): HttpResponseInit {

@@ -3,6 +3,7 @@ import { commandSchema } from "../config/repository.js";
 import { thinkingLevelSchema, variantSchema } from "../config/variants.js";
 import { failureClassSchema } from "../evidence/labels.js";
 import { TRAJECTORY_FORMATS } from "../evidence/trajectory.js";
+import { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "../launch/attachments.js";
 import { runRecordSchema } from "../runs/record.js";
 
 const MAX_TEXT_CHARACTERS = 100_000;
@@ -15,6 +16,17 @@ const text = z
   )
   .regex(/\S/, "cannot be empty.");
 
+const attachmentSchema = z.strictObject({
+  name: z
+    .string()
+    .min(1)
+    .max(255)
+    .refine((name) => !/[<>\p{Cc}]/u.test(name), "cannot hold <, > or a control character."),
+  data: z
+    .string()
+    .meta({ contentEncoding: "base64", description: "Text, or a PNG, JPEG, GIF or WebP image." }),
+});
+
 export const startRunSchema = z.strictObject({
   task: text,
   repo: z.string().min(1).max(4096),
@@ -24,6 +36,11 @@ export const startRunSchema = z.strictObject({
   variant: variantSchema.optional(),
   checks: z.array(commandSchema).max(50).optional(),
   max_cost_usd: z.number().positive("must be more than 0.").optional(),
+  attachments: z
+    .array(attachmentSchema)
+    .max(MOST_ATTACHMENTS, `can be at most ${MOST_ATTACHMENTS} files.`)
+    .describe(`Files that the model is shown with the task: at most ${MOST_ATTACHED_BYTES} bytes in all.`)
+    .optional(),
 });
 export type StartRun = z.infer<typeof startRunSchema>;
 

@@ -47,7 +47,7 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
 
   command(
     "run <task>",
-    "do a task, and leave the result on a branch",
+    "do a task, and leave the result on a branch; - reads the task from stdin",
     'run "fix the failing test" --max-cost 1',
     run,
   )
@@ -61,6 +61,7 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
       ),
     )
     .option("--check <command>", "a check to run in place of the repository's; repeatable", collect)
+    .option("--attach <file>", "an image or text file to show with the task; repeatable", collect)
     .option("--max-cost <usd>", "override the workflow's dollar cap", dollarAmount)
     .option(...json);
   command(

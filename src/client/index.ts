@@ -9,7 +9,9 @@ export type { EvaluationPage, EvaluationRecord, Prediction, Trial } from "../evi
 export type { Label } from "../evidence/labels.js";
 export type { Report } from "../evidence/report-schema.js";
 export type { AttemptRecord, BatchRecord, FeatureRecord } from "../features/record.js";
+export type { Upload } from "../launch/attachments.js";
 export type { Delta, EventOf, RunEvent, StopReason } from "../runs/events.js";
+export type { Image } from "../runs/image.js";
 export type { RunRecord } from "../runs/record.js";
 export type { RunFilter, RunPage } from "../runs/store.js";
 export { Client, type ClientOptions, type EventOptions, ServiceError } from "./client.js";

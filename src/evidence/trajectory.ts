@@ -1,3 +1,4 @@
+import { showAttachment } from "../runs/attachments.js";
 import type { RunEvent } from "../runs/events.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
@@ -21,8 +22,12 @@ export function trajectoryOf(run: Run, format: TrajectoryFormat): object {
   const { id, workflow, variant, status, stop_reason, verified, cost_usd, created_at } = recordOf(run);
   const metadata = { id, workflow, variant, status, stop_reason, verified, cost_usd, created_at };
   const messages = conversationOf(run);
+  const attached = (run.spec.attachments ?? []).flatMap((one) => line("Attachment", showAttachment(one)));
   if (format === "react")
-    return { text: [`Task: ${run.spec.task}`, ...run.events.flatMap(asReact)].join("\n"), metadata };
+    return {
+      text: [`Task: ${run.spec.task}`, ...attached, ...run.events.flatMap(asReact)].join("\n"),
+      metadata,
+    };
   const tools = run.transcript.tools.map(({ name, description, input_schema }) => ({
     type: "function",
     function: { name, description, parameters: input_schema },
@@ -34,7 +39,7 @@ export function trajectoryOf(run: Run, format: TrajectoryFormat): object {
 function conversationOf({ spec, events }: Run): ChatMessage[] {
   const messages: ChatMessage[] = [
     { role: "system", content: spec.prompts.system },
-    { role: "user", content: spec.opening },
+    { role: "user", content: [spec.opening, ...(spec.attachments ?? []).map(showAttachment)].join("\n\n") },
   ];
   const answered = new Set(events.flatMap((event) => (event.type === "tool_result" ? event.call_id : [])));
   let plan = "";
@@ -68,10 +73,12 @@ function toldIn(event: RunEvent, checksFailed: string): string | undefined {
     : undefined;
 }
 
+/** Later lines are indented, so that no tool's output can pass for a step. */
+function line(label: string, text: string): string[] {
+  return text ? [`${label}: ${text.trim().replaceAll("\n", "\n  ")}`] : [];
+}
+
 function asReact(event: RunEvent): string[] {
-  // Later lines are indented, so that no tool's output can pass for a step.
-  const line = (label: string, text: string): string[] =>
-    text ? [`${label}: ${text.trim().replaceAll("\n", "\n  ")}`] : [];
   switch (event.type) {
     case "message":
       return line("User", event.text);

@@ -2,6 +2,7 @@ import { findWorkflow, loadConfig } from "../config/load.js";
 import { findRemote } from "../config/remotes.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import { UserError } from "../errors.js";
+import { imagesOf } from "../runs/attachments.js";
 import { newRunId } from "../runs/id.js";
 import { pastUntil } from "../runs/past.js";
 import type { Run } from "../runs/run.js";
@@ -41,6 +42,7 @@ export async function forkRun(
 
   const spec = await pinFork(parent, { ...request, iteration }, services);
   await store.bequeath(parent, spec.id, (entries) => pastUntil(entries, iteration, parent.spec));
+  await store.copyImages(parent.id, spec.id, imagesOf(spec.attachments));
   // If it is turned away, pruning removes the copy.
   return admitRun(store, spec, idempotencyKey);
 }
@@ -63,7 +65,7 @@ async function pinFork(
     max_iterations: iteration + configured.max_iterations,
     max_cost_usd: max_cost_usd ?? configured.max_cost_usd,
   };
-  const { task, profile, opening, frozen_files, seed } = parent;
+  const { task, profile, opening, attachments, frozen_files, seed } = parent;
   const source = {
     ...parent.source,
     remote: kind === "url" ? findRemote(config.service.remotes, repo) : undefined,
@@ -75,6 +77,7 @@ async function pinFork(
   return {
     ...specFor(pinned, { id: newRunId(), task, source, profile, level, entries: [] }),
     opening,
+    attachments,
     frozen_files,
     seed,
     fork: { run_id: parent.id, iteration, message: message && secrets.redact(message) },

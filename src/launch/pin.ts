@@ -18,6 +18,7 @@ import type { RunSpec } from "../runs/spec.js";
 import type { Services } from "../services.js";
 import { toolDefinitions } from "../tools/registry.js";
 import { canWrite } from "../tools/tool.js";
+import { acceptAttachments, type Upload } from "./attachments.js";
 import { pinExperiment } from "./experiment.js";
 
 export interface RunRequest {
@@ -29,6 +30,7 @@ export interface RunRequest {
   variant?: Variant;
   checks?: string[];
   max_cost_usd?: number;
+  attachments?: Upload[];
 }
 
 /** All that the operator's config says about a workflow, as it stands now. */
@@ -46,7 +48,7 @@ export type PinnedWorkflow = Pick<
   | "mcp_servers"
 >;
 
-export interface Job extends Pick<RunSpec, "id" | "task" | "source" | "profile"> {
+export interface Job extends Pick<RunSpec, "id" | "task" | "source" | "profile" | "attachments"> {
   level?: { value: ThinkingLevel; source: RunSpec["thinking_level_source"] };
   /** The names at the top of the repository. */
   entries: string[];
@@ -69,6 +71,7 @@ export async function pinRun(request: RunRequest, services: Services): Promise<R
     ...(request.variant && effortOf(request.variant)),
     max_cost_usd: request.max_cost_usd ?? configured.max_cost_usd,
   };
+  const attached = acceptAttachments(request.attachments ?? [], workflow.context_budget, secrets);
   const pinned = await pinWorkflow(workflow, config, settings);
   const found = await services.workspaces.inspect(
     request.repo,
@@ -79,7 +82,7 @@ export async function pinRun(request: RunRequest, services: Services): Promise<R
   requireReady(config, settings);
 
   const { source, entries } = found;
-  const notices = [...config.warnings, ...found.notices];
+  const notices = [...config.warnings, ...found.notices, ...attached.notices];
   const task = secrets.redact(request.task);
   const profile = stating(found.profile, { checks: request.checks });
   if (task !== request.task) notices.push("The task held a secret, which has been redacted.");
@@ -93,7 +96,9 @@ export async function pinRun(request: RunRequest, services: Services): Promise<R
       'Publishing is off for this URL, so nothing will be pushed. Get the change with "sixphase diff".',
     );
   }
-  const job = { id: newRunId(), task, source, profile, entries, notices };
+  const job = { id: newRunId(), task, source, profile, entries, notices, attachments: attached.attachments };
+  // If the run is turned away, pruning removes them.
+  for (const [hash, bytes] of attached.images) await services.store.attach(job.id, `images/${hash}`, bytes);
   // A run that asks for its own level is no part of the workflow's experiment.
   const asked = request.thinking_level ?? (request.variant && workflow.thinking_level);
   if (asked) return specFor(pinned, { ...job, level: { value: asked, source: "request" } });
@@ -148,7 +153,7 @@ export function requireReady(config: Config, settings: Settings): void {
 }
 
 export function specFor(pinned: PinnedWorkflow, job: Job): RunSpec {
-  const { id, task, source, level, entries, material = [], notices = [] } = job;
+  const { id, task, source, level, entries, attachments = [], material = [], notices = [] } = job;
   const workflow = atLevel(pinned.workflow, level?.value);
   const profile = runsChecks(workflow)
     ? job.profile
@@ -165,6 +170,7 @@ export function specFor(pinned: PinnedWorkflow, job: Job): RunSpec {
     thinking_level_source: level?.source ?? "workflow",
     tools: toolDefinitions(workflow),
     opening: [tagged("task", task), sketch(workflow, profile, entries), ...material].join("\n\n"),
+    ...(attachments.length > 0 && { attachments }),
     notices,
   };
 }

@@ -1,10 +1,13 @@
 import type { Message, RawContentBlockDelta } from "@anthropic-ai/sdk/resources/messages";
 
 import type { Settings } from "../config/settings.js";
+import { messageOf } from "../errors.js";
 import type { Usage } from "../runs/events.js";
 import type { RunSpec } from "../runs/spec.js";
+import type { RunStore } from "../runs/store.js";
 import { BYTES_PER_TOKEN } from "../runs/transcript.js";
 import { classifyFailure, type Failure } from "./failure.js";
+import { RequestImages, suspectsAmong } from "./images.js";
 import { type MessagesApi, routeTo } from "./providers.js";
 import type { ModelRequest } from "./request.js";
 
@@ -26,7 +29,30 @@ export type ModelClient = (request: ModelRequest, options: CallOptions) => Promi
 /** The SDK's timeout ends when the headers arrive, so a stream that goes quiet needs one of its own. */
 const SILENCE_LIMIT_MS = 10 * 60_000;
 
-export function createModelClient(settings: Settings): ModelClient {
+export function createModelClient(settings: Settings, store: RunStore): ModelClient {
+  const send = createSender(settings);
+  const images = new RequestImages(store);
+
+  return async (request, options) => {
+    if (!request.images?.length) return send(request, options);
+    const { id } = options.spec;
+    const all = images.acceptable(request, id);
+    let response: ModelResponse | undefined;
+    // The API may not say which image it refuses, and a refusal costs nothing, so they are left out in turn.
+    for (const leftOut of suspectsAmong(all)) {
+      const shown = all.filter((hash) => !leftOut.includes(hash));
+      const filled = await images.fill(request, id, shown).catch(messageOf);
+      if (typeof filled === "string")
+        return { kind: "outage", reason: `An image could not be loaded: ${filled}` };
+      response = await send(filled, options);
+      if (response.kind === "reply") for (const hash of leftOut) images.markRefused(request, id, hash);
+      if (response.kind !== "bad_image") break;
+    }
+    return response as ModelResponse;
+  };
+}
+
+function createSender(settings: Settings): ModelClient {
   const connections: Record<string, Promise<MessagesApi>> = {};
 
   return async ({ phase, model, params, maxOutput }, { spec, signal, onText }) => {

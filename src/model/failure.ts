@@ -7,6 +7,8 @@ export type Failure =
   | { kind: "outage"; reason: string; retryAfterMs?: number }
   | { kind: "too_long"; reason: string }
   | { kind: "stale_thinking"; reason: string }
+  /** An image that looked sound, or any image at all for a model that cannot see. */
+  | { kind: "bad_image"; reason: string }
   | { kind: "fatal"; reason: string };
 
 /** An error in the middle of a stream has a type but no status. */
@@ -25,6 +27,12 @@ export function classifyFailure(error: unknown, gateway: Gateway, model: string)
 
   const status: number | undefined = error.status ?? STATUS_OF_TYPE[error.type ?? ""];
   const detail = error.apiMessage ?? error.message;
+  // llama.cpp says so with a 500.
+  if (
+    ([400, 422].includes(status ?? 0) && /\bimage/i.test(detail)) ||
+    /image input is not supported/i.test(detail)
+  )
+    return { kind: "bad_image", reason: `${gateway.name} answered ${status}: ${detail}` };
   if (status === undefined || status >= 500 || [408, 409, 429].includes(status)) {
     const reason = [status, error.type, detail].filter(Boolean).join(" ");
     return { kind: "outage", reason, retryAfterMs: retryAfter(error.headers) };

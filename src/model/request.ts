@@ -7,6 +7,7 @@ import type {
 import { z } from "zod";
 import type { Model } from "../config/models.js";
 import type { ModelPhase } from "../runs/events.js";
+import type { Image } from "../runs/image.js";
 import type { Run } from "../runs/run.js";
 import { isThinking } from "../runs/transcript.js";
 
@@ -17,6 +18,8 @@ export interface ModelRequest {
   /** The output limit to ask for. A tight budget lowers it. */
   maxOutput: number;
   inputAtMost: number;
+  /** The hashes of the images in `params`, oldest first. Each stands in for its image's data until the request is sent. */
+  images?: string[];
 }
 
 const CACHED = { cache_control: { type: "ephemeral" } } as const;
@@ -107,14 +110,22 @@ function conversation(
   let content: ContentBlockParam[] = [];
   let speaker: string | undefined;
   let count = 0;
+  const images: string[] = [];
   // Plain, since it runs over thousands of turns for every call.
-  for (const { role, block } of transcript.turns) {
+  for (const turn of transcript.turns) {
+    const { role, image } = turn;
+    let { block } = turn;
     count++;
     if (!keepsThinking && isThinking(block)) continue;
     if (role !== speaker) {
       speaker = role;
       content = [];
       messages.push({ role, content });
+    }
+    if (image) {
+      images.push(image.hash);
+      if (block.type !== "tool_result") content.push(block);
+      block = withImage(block, image);
     }
     const isBreakpoint = (count === lastSent || count === length) && !isThinking(block);
     content.push(isBreakpoint ? ({ ...block, ...CACHED } as ContentBlockParam) : block);
@@ -130,5 +141,13 @@ function conversation(
       messages,
     },
     inputAtMost: Math.ceil(transcript.tokensAtMost * margin) + PREAMBLE_TOKENS,
+    images,
   };
+}
+
+/** A tool's result holds its image. Any other image is a block of its own. */
+function withImage(block: ContentBlockParam, { media_type, hash }: Image): ContentBlockParam {
+  const picture = { type: "image", source: { type: "base64", media_type, data: hash } } as const;
+  if (block.type !== "tool_result") return picture;
+  return { ...block, content: [{ type: "text", text: String(block.content) }, picture] };
 }

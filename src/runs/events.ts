@@ -1,5 +1,6 @@
 import type { Limits, Skill } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
+import type { Image } from "./image.js";
 
 export type Phase = "precheck" | "thinking" | "critique" | "action" | "tools" | "post";
 export type ModelPhase =
@@ -56,6 +57,8 @@ export interface ToolResult {
   empty?: boolean;
   /** The file that the agent now knows, and a hash of its content. */
   file?: { path: string; hash: string };
+  /** The picture that the model was shown beside `output`. */
+  image?: Image;
   /** The file or folder that is no longer at `from`. With no `to`, it was deleted. */
   moved?: { from: string; to?: string };
   /** Why the agent cannot go on. The run ends with this batch. */

@@ -9,6 +9,7 @@ import type { ServiceConfig } from "../config/service.js";
 import type { Skill } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import type { ModelRole, Workflow } from "../config/workflows.js";
+import type { TaskAttachment } from "./attachments.js";
 
 /** Everything that a run pins when it starts. Later changes to config or code do not reach it. */
 export interface RunSpec {
@@ -38,6 +39,8 @@ export interface RunSpec {
   mcp_servers?: Record<string, McpServer>;
   /** The first message to the model: the task and a sketch of the repository. */
   opening: string;
+  /** They follow the opening. */
+  attachments?: TaskAttachment[];
   /** What the person who started the run should know. */
   notices: string[];
   /** Where the idempotency key that the run was started with is stored. */

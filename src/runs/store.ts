@@ -3,12 +3,13 @@ import { UserError } from "../errors.js";
 import { getDocument, NewerFormatError, toDocument } from "../storage/format.js";
 import type { Listing, Storage } from "../storage/storage.js";
 import { isRunId } from "./id.js";
+import type { Image } from "./image.js";
 import { type RunRecord, recordOf, runRecordSchema } from "./record.js";
 import { type OnStored, Run, type StoredEntry } from "./run.js";
 import type { RunSpec } from "./spec.js";
 
 /** The files that a run keeps beside its log. */
-export type Attachment = "patch" | `outputs/${string}` | `checkpoints/${string}.bundle`;
+export type Attachment = "patch" | `images/${string}` | `outputs/${string}` | `checkpoints/${string}.bundle`;
 
 export interface RunPage {
   runs: RunRecord[];
@@ -174,13 +175,20 @@ export class RunStore {
       ...commits.map((commit) => `checkpoints/${commit}.bundle` as const),
       ...outputs.map((name) => `outputs/${name}` as const),
     ];
-    const copy = async (name: Attachment): Promise<void> => {
-      const data = await this.attachment(from.id, name);
-      if (!data) throw new UserError(`Run ${from.id} is being pruned.`, 409);
-      await this.attach(heirId, name, data);
-    };
-    while (names.length > 0) await Promise.all(names.splice(0, COPIED_AT_ONCE).map(copy));
+    await this.#copy(from.id, heirId, names);
+    const images = entries.flatMap(({ events }) =>
+      events.flatMap((event) => (event.type === "tool_result" && event.image) || []),
+    );
+    await this.copyImages(from.id, heirId, images);
     await this.storage.put(`runs/${heirId}/past.json`, toDocument({ entries } satisfies Past));
+  }
+
+  copyImages(fromId: string, toId: string, images: readonly Image[]): Promise<void> {
+    return this.#copy(
+      fromId,
+      toId,
+      images.map(({ hash }) => `images/${hash}` as const),
+    );
   }
 
   attach(id: string, name: Attachment, data: Buffer | string): Promise<void> {
@@ -217,6 +225,16 @@ export class RunStore {
 
   async isCancelled(id: string): Promise<boolean> {
     return (await this.storage.get(`runs/${id}/cancelled.json`)) !== undefined;
+  }
+
+  async #copy(fromId: string, toId: string, names: readonly Attachment[]): Promise<void> {
+    const copy = async (name: Attachment): Promise<void> => {
+      const data = await this.attachment(fromId, name);
+      if (!data) throw new UserError(`Run ${fromId} is being pruned.`, 409);
+      await this.attach(toId, name, data);
+    };
+    const left = [...new Set(names)];
+    while (left.length > 0) await Promise.all(left.splice(0, COPIED_AT_ONCE).map(copy));
   }
 
   async #marked({ limit, from = "" }: Page): Promise<Listing> {

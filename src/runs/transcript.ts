@@ -1,6 +1,9 @@
 import type { ContentBlockParam, Tool } from "@anthropic-ai/sdk/resources/messages";
+import { imagesOf, showAttachment } from "./attachments.js";
 import type { Compaction, EventOf, RunEvent } from "./events.js";
 import { showGuidance, shownTools, showSkills } from "./guidance.js";
+import { type Image, imageTokens } from "./image.js";
+import { haveRoom } from "./image-room.js";
 import { tagged } from "./markup.js";
 import type { RunSpec } from "./spec.js";
 
@@ -8,6 +11,8 @@ import type { RunSpec } from "./spec.js";
 export interface Turn {
   role: "user" | "assistant";
   block: ContentBlockParam;
+  /** Shown after the block's text. */
+  image?: Image;
   iteration: number;
   /** Compaction never removes the person's own words, or instructions and skills. */
   pinned?: "words" | "guidance";
@@ -16,6 +21,7 @@ export interface Turn {
 type LoopPhase = "thinking" | "action";
 
 const STALE_OUTPUT = "[Removed to save space. Repeat the call if you need it.]";
+const NO_ROOM = "It is not shown, because there are too many images at once. Read it again if you need it.";
 const WORTH_TRIMMING = 400;
 export const BYTES_PER_TOKEN = 3;
 
@@ -39,6 +45,10 @@ export class Transcript {
     this.tools = spec.tools;
     this.#appended = this.#prefixBytes();
     this.#push({ role: "user", block: text(spec.opening), iteration: 0, pinned: "words" });
+    for (const attachment of spec.attachments ?? []) {
+      const block = text(showAttachment(attachment));
+      this.#push({ role: "user", block, image: attachment.image, iteration: 0, pinned: "words" });
+    }
   }
 
   /** The likely size of the next request. */
@@ -107,14 +117,16 @@ export class Transcript {
         for (const block of content) this.#push({ role: "assistant", block, iteration });
         break;
       case "tool_result": {
-        const output = tagged("tool_output", event.output, { iteration });
+        const image = event.image && this.#makeRoomFor(event.image, iteration) ? event.image : undefined;
+        const shown = event.image && !image ? `${event.output}\n${NO_ROOM}` : event.output;
+        const output = tagged("tool_output", shown, { iteration });
         const block = { type: "tool_result", tool_use_id: event.call_id, content: output } as const;
         // The API wants a batch's results before anything else, such as a skill that one of its calls loaded.
         const last = this.turns.findLastIndex(
           (turn) => turn.role === "assistant" || turn.block.type === "tool_result",
         );
         this.#push(
-          { role: "user", block: event.is_error ? { ...block, is_error: true } : block, iteration },
+          { role: "user", block: event.is_error ? { ...block, is_error: true } : block, image, iteration },
           last + 1,
         );
         break;
@@ -174,6 +186,28 @@ export class Transcript {
     this.#push({ role: "user", block, iteration: 0, pinned: "guidance" }, 1);
   }
 
+  /** Drops the oldest images that the model has seen. That empties the cache, so it drops enough to last a while. */
+  #makeRoomFor(image: Image, iteration: number): boolean {
+    const attached = imagesOf(this.spec.attachments);
+    const read = this.turns.filter((turn) => turn.image && !turn.pinned);
+    const fits = (from: number, share?: number): boolean => {
+      const images = [...read.slice(from).flatMap((turn) => turn.image ?? []), image];
+      return haveRoom(attached, images, this.spec.workflow.context_budget, share);
+    };
+    if (fits(0)) return true;
+    let count = 0;
+    while ((read[count]?.iteration ?? iteration) < iteration && !fits(count, 0.5)) count++;
+    const dropped = read.slice(0, count);
+    if (count > 0) {
+      const turns = this.turns.map((turn) => (dropped.includes(turn) ? withoutStaleOutput(turn) : turn));
+      this.#bound = this.tokensAtMost;
+      this.#counted = this.tokensWith(turns);
+      this.#appended = 0;
+      this.#rewrite(turns);
+    }
+    return fits(count);
+  }
+
   #push(turn: Turn, position: number = this.turns.length): void {
     this.turns.splice(position, 0, turn);
     this.#appended += sizeOf(turn);
@@ -213,12 +247,13 @@ export function isThinking(block: { type: string }): boolean {
 }
 
 function withoutStaleOutput(turn: Turn): Turn {
-  if (turn.block.type !== "tool_result" || sizeOf(turn) < WORTH_TRIMMING) return turn;
-  return { ...turn, block: { ...turn.block, content: STALE_OUTPUT } };
+  if (turn.block.type !== "tool_result" || (!turn.image && sizeOf(turn) < WORTH_TRIMMING)) return turn;
+  return { ...turn, image: undefined, block: { ...turn.block, content: STALE_OUTPUT } };
 }
 
-function sizeOf(turn: Turn): number {
-  return Buffer.byteLength(JSON.stringify(turn.block));
+/** An image counts as the text that would have as many tokens. */
+function sizeOf({ block, image }: Turn): number {
+  return Buffer.byteLength(JSON.stringify(block)) + (image ? imageTokens(image) * BYTES_PER_TOKEN : 0);
 }
 
 function text(words: string): ContentBlockParam {

@@ -1,13 +1,14 @@
 import { z } from "zod";
+import { describeImage, inspectImage } from "../runs/image.js";
 import { STORED_OUTPUT } from "./cut.js";
-import { linesOf, numbered, requireTextFile } from "./text-file.js";
+import { BinaryFile, hashOf, linesOf, numbered, requireTextFile } from "./text-file.js";
 import { canRead, defineTool, type Tool, type ToolContext, ToolError, type ToolOutput } from "./tool.js";
 
 export const readFile: Tool = defineTool({
   name: "read_file",
   description:
     "Reads a text file. Each line comes after its number and a tab, which are not part of the file. " +
-    "A long result is cut in the middle, with the call that reads the rest.",
+    "A long result is cut in the middle, with the call that reads the rest. It also shows a PNG, JPEG, GIF or WebP image.",
   input: z.strictObject({
     path: z.string().min(1),
     offset: z.int().nonnegative().optional().describe("The first line to read, counting from 1."),
@@ -18,7 +19,9 @@ export const readFile: Tool = defineTool({
   path: ({ path }) => (path.startsWith(STORED_OUTPUT) ? undefined : path),
 
   async run({ path, offset, limit = Number.POSITIVE_INFINITY }, context) {
-    const { text, file } = await open(path, context);
+    const opened = await open(path, context);
+    if (opened.image) return opened;
+    const { text, file } = opened;
     // Before paging, since a page from the middle of a key does not look like one.
     const lines = linesOf(context.secrets.redact(text));
     const firstLine = offset || 1;
@@ -41,6 +44,20 @@ async function open(path: string, context: ToolContext): Promise<ToolOutput> {
     return { text: stored.toString() };
   }
   const place = await context.checkout.resolve(path);
-  const { text, hash } = await requireTextFile(place, context);
-  return { text, file: { path: place.relative, hash } };
+  try {
+    const { text, hash } = await requireTextFile(place, context);
+    return { text, file: { path: place.relative, hash } };
+  } catch (error) {
+    if (error instanceof BinaryFile) return openImage(place.relative, error, context);
+    throw error;
+  }
+}
+
+async function openImage(path: string, binary: BinaryFile, { store, run }: ToolContext): Promise<ToolOutput> {
+  const found = inspectImage(binary.bytes);
+  if (!found) throw binary;
+  if ("problem" in found) throw new ToolError(`${path} ${found.problem} Carry on without seeing it.`);
+  const { image } = found;
+  await store.attach(run.id, `images/${image.hash}`, binary.bytes);
+  return { text: describeImage(image), image, file: { path, hash: hashOf(binary.bytes) } };
 }

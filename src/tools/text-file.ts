@@ -18,6 +18,15 @@ export interface TextFile {
   hash: string;
 }
 
+export class BinaryFile extends ToolError {
+  constructor(
+    name: string,
+    readonly bytes: Buffer,
+  ) {
+    super(`${name} is a binary file of ${bytes.length} bytes.`);
+  }
+}
+
 export const MAX_BYTES: number = 20 * 1024 * 1024;
 const UTF8_BOM = Buffer.from([0xef, 0xbb, 0xbf]);
 const UTF16_BOM = Buffer.from([0xff, 0xfe]);
@@ -34,7 +43,7 @@ export async function readTextFile(place: Place): Promise<TextFile | undefined> 
     [UTF8_BOM, UTF16_BOM].find((mark) => bytes.subarray(0, mark.length).equals(mark)) ?? Buffer.alloc(0);
   const body = bytes.subarray(bom.length);
   const isUtf16 = bom === UTF16_BOM && body.length % 2 === 0;
-  if (!isUtf16 && body.includes(0)) throw new ToolError(`${name} is a binary file of ${info.size} bytes.`);
+  if (!isUtf16 && body.includes(0)) throw new BinaryFile(name, bytes);
   // Latin-1 maps every byte to itself, so text in any legacy encoding survives an edit.
   const encoding = isUtf16 ? "utf16le" : isUtf8(body) ? "utf8" : "latin1";
   return { text: body.toString(encoding), bom, encoding, hash: hashOf(bytes) };
@@ -107,6 +116,6 @@ export function numbered(lines: readonly string[], firstLine: number): string {
   return lines.map((line, index) => `${firstLine + index}\t${line}`).join("\n");
 }
 
-function hashOf(bytes: Buffer): string {
+export function hashOf(bytes: Buffer): string {
   return createHash("sha256").update(bytes).digest("base64url").slice(0, 16);
 }

@@ -46,7 +46,8 @@ export interface DelegateRequest {
   task: string;
 }
 
-export interface ToolOutput extends Pick<ToolResult, "surprise" | "empty" | "file" | "moved" | "blocked"> {
+export interface ToolOutput
+  extends Pick<ToolResult, "surprise" | "empty" | "file" | "image" | "moved" | "blocked"> {
   text: string;
   /** Where the text's lines can be read again, should it have to be cut. */
   source?: { path: string; firstLine: number };

@@ -1,6 +1,7 @@
 // What the Messages API rejects, written from its docs and the SDK's types.
 
 import { createHash } from "node:crypto";
+import { findImageViolation, tokensOf } from "./images.js";
 
 const PARAMETERS = [
   "model",
@@ -37,7 +38,7 @@ export function flatten(body) {
         block,
         text,
         marked: Boolean(cache_control),
-        tokens: Math.ceil(Buffer.byteLength(text) / 4),
+        tokens: tokensOf(block, text),
       };
     };
   return [
@@ -80,7 +81,11 @@ export function findViolation(body, { window, mayContinue }) {
   if (body.messages[0]?.role !== "user") return "messages: the first message must be the user's";
   if (body.messages.at(-1).role !== "user" && !mayContinue)
     return "messages: this model does not support prefill";
-  return badPairing(body.messages) ?? badBlocks(body, window ?? model.window);
+  return (
+    badPairing(body.messages) ??
+    findImageViolation(body.messages.flatMap(({ content }) => blocksOf(content))) ??
+    badBlocks(body, window ?? model.window)
+  );
 }
 
 function badPairing(messages) {

@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { streamFrames } from "../../src/cli/demo/message-stream.js";
 import { PromptCache } from "./cache.js";
+import { imagesOf } from "./images.js";
 import { failing, json, say } from "./replies.js";
 import { blocksOf, findViolation, flatten, MODELS, sign } from "./rules.js";
 
@@ -93,6 +94,10 @@ export class StandIn {
     if (incoming.url !== "/v1/messages" && !isCount) return fail(response, failing(404, "not_found_error"));
     if (headers["x-api-key"] !== API_KEY && headers.authorization !== `Bearer ${API_KEY}`)
       return fail(response, failing(401, "authentication_error", "invalid x-api-key"));
+    if (raw.length > 32_000_000) {
+      this.violations.push("The request is over 32 MB.");
+      return fail(response, failing(413, "request_too_large"));
+    }
     const body = JSON.parse(raw);
     if (!MODELS[body.model]) return fail(response, failing(404, "not_found_error", `model: ${body.model}`));
 
@@ -126,7 +131,10 @@ export class StandIn {
 function describe(headers, body, raw) {
   const blocks = body.messages.flatMap(({ content }) => blocksOf(content));
   const lastBlocks = blocksOf(body.messages.at(-1)?.content);
-  const textOf = (some) => some.map((block) => block.text ?? block.content ?? "").join("\n");
+  const textOf = (some) =>
+    some
+      .map(({ text, content }) => text ?? (Array.isArray(content) ? textOf(content) : content) ?? "")
+      .join("\n");
   return {
     phase: headers["x-sixphase-phase"],
     at: Date.now(),
@@ -136,6 +144,7 @@ function describe(headers, body, raw) {
     blocks,
     text: textOf(blocks),
     lastText: textOf(lastBlocks),
+    images: imagesOf(blocks),
     results: blocks.filter(({ type }) => type === "tool_result"),
     tokens: flatten(body).reduce((sum, { tokens }) => sum + tokens, 0),
   };

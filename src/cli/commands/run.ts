@@ -1,7 +1,7 @@
 import type { StartRun } from "../../api/schemas.js";
-
 import { type Connection, connect, repoArgument } from "../connection.js";
 import { followNew } from "../follow.js";
+import { readAttachments, readTask } from "../task-input.js";
 
 export interface RunOptions {
   repo: string;
@@ -10,15 +10,23 @@ export interface RunOptions {
   thinking?: StartRun["thinking_level"];
   variant?: StartRun["variant"];
   check?: string[];
+  attach?: string[];
   maxCost?: number;
   json?: boolean;
 }
 
 export async function run(task: string, options: RunOptions): Promise<number> {
-  return runOn(await connect(), task, options);
+  const attachments = options.attach && (await readAttachments(options.attach));
+  const text = task === "-" ? await readTask() : task;
+  return runOn(await connect(), text, options, attachments);
 }
 
-export async function runOn(connection: Connection, task: string, options: RunOptions): Promise<number> {
+export async function runOn(
+  connection: Connection,
+  task: string,
+  options: RunOptions,
+  attachments?: StartRun["attachments"],
+): Promise<number> {
   const { id } = await connection.client.start({
     task,
     repo: repoArgument(options.repo),
@@ -28,6 +36,7 @@ export async function runOn(connection: Connection, task: string, options: RunOp
     variant: options.variant,
     checks: options.check,
     max_cost_usd: options.maxCost,
+    attachments,
   });
   return followNew(connection, id, options);
 }
