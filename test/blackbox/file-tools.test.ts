@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { call, calls, held, use } from "../stand-in/replies.js";
+import { featureProject, history, runBatch } from "../support/features.js";
 import { folderWith, git, repoWith } from "../support/files.js";
 import { until } from "../support/process.js";
 import { useService } from "../support/service.js";
@@ -216,6 +217,14 @@ describe.concurrent("report_blocked", () => {
     const { record } = await runCalls({}, blocked("Voldemort has the key."));
     expect(record.stop_reason).toBe("guardrail");
     expect(record.error).not.toContain("Voldemort");
+  });
+
+  test("uses up an attempt at a feature, and tells the next one why", async () => {
+    const coder = (_, attempt) => (attempt === 1 ? calls(blocked("The schema is missing.")) : undefined);
+    const { repo, requestsOf } = featureProject(service.model, [{ id: "a" }], { coder });
+    const { features } = await runBatch(service, { repo });
+    expect(history(features[0])).toEqual(["off blocked", "low accepted"]);
+    expect(requestsOf("coder", "a").at(-1).text).toContain("The schema is missing.");
   });
 
   test("is not for the critic", async () => {

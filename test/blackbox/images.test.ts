@@ -30,7 +30,8 @@ async function fork(run) {
   return new StartedRun(service, id, script, run.repo).finished();
 }
 
-describe.concurrent("read_file", () => {
+// One at a time, since megabytes of images keep the stand-in busy.
+describe("read_file", () => {
   test("shows each kind of image, whatever its name", async () => {
     const files = { "a.png": png(), "b.png": JPEG, "c.gif": GIF, "d.webp": WEBP };
     const run = await service.run({ action: [calls(...Object.keys(files).map(read))] }, { files });

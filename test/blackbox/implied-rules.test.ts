@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { call, calls } from "../stand-in/replies.js";
+import { featureProject, runBatch } from "../support/features.js";
 import { until } from "../support/process.js";
 import { hasSandbox } from "../support/sandbox.js";
 import { useService } from "../support/service.js";
@@ -12,6 +13,7 @@ const service = useService({
   "workflows.yaml": `
 defaults: { thinking_level: off }
 workflows:
+  coder: { approvals: { deny: ["read_file(private/*)"] } }
   ruled:
     approvals:
       allow: [write_file]
@@ -97,6 +99,15 @@ describe.concurrent("a rule for an older tool", () => {
     const run = await runCalls("ruled", [], more);
     expect(run.script.of("critique")).toHaveLength(1);
     expect(sent(run)).not.toMatch(/CLASSIFIED|hidden-name/);
+  });
+
+  test("keeps a deleted file's text from the critic", async () => {
+    const coder = () => calls(remove("private"), call("write_file", { path: "x.txt", content: "ok\n" }));
+    const { repo, requestsOf } = featureProject(service.model, [{ id: "x" }], { coder, files });
+    await runBatch(service, { repo });
+    const [{ text }] = requestsOf("critic", "x");
+    expect(text).toMatch(/private\/plan.txt.*withhold.*\+ok/s);
+    expect(text).not.toContain("CLASSIFIED");
   });
 
   test("lets a search show what a person has approved, and no more", async () => {

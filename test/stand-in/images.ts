@@ -7,7 +7,7 @@ const imagesIn = (block) =>
 
 function measure({ source }) {
   try {
-    return imageSize(Buffer.from(source.data, "base64"));
+    return imageSize(Buffer.from(source.data.slice(0, 100_000), "base64"));
   } catch {
     return undefined;
   }
