@@ -217,6 +217,16 @@ describe("Node", () => {
     },
   );
 
+  it("builds first if the tests import what only a build makes", async () => {
+    const tree = {
+      "package.json": { name: "a", main: "dist/a.js", scripts: { build: "tsup", test: "vitest" } },
+      "test/a.test.ts": 'import { a } from "a";',
+    };
+    expect(await checks(tree)).toEqual(["npm run build && npm test"]);
+    expect(await checks({ ...tree, "vitest.config.ts": "alias: {}" })).toEqual(["npm test"]);
+    expect(await checks({ ...tree, "test/a.test.ts": 'import { a } from "../src";' })).toEqual(["npm test"]);
+  });
+
   it("suggests lint and type checks that change nothing", async () => {
     const scripts = { lint: "eslint --fix", typecheck: "tsc", format: "prettier" };
     expect((await only({ "package.json": { scripts } })).suggested).toEqual(["npm run typecheck"]);

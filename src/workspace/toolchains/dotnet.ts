@@ -171,7 +171,8 @@ function frameworkOption(tests: readonly ProjectFile[]): string {
   if (!all.some((name) => /^net\d+$|-windows/.test(name))) return "";
   const [newest] = all
     .filter(
-      (name) => /^net\d+\.\d+$/.test(name) && tests.every(({ frameworks }) => frameworks.includes(name)),
+      (name) =>
+        /^net([5-9]|\d+\.\d+)$/.test(name) && tests.every(({ frameworks }) => frameworks.includes(name)),
     )
     .sort((a, b) => Number(b.slice(3)) - Number(a.slice(3)));
   return newest ? ` --framework ${newest}` : "";

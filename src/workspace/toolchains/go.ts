@@ -8,6 +8,9 @@ const PLAIN = { needs: ["go"], install: "go mod download", checks: ["go test ./.
 const DIRECT =
   "GOWORK=off go list -mod=mod -m -f '{{if not (or .Main .Indirect .Replace)}}{{.Path}}@{{.Version}}{{end}}' all";
 
+/** Marked as indirect, a requirement would be gone after the next update. */
+const KEEP_DIRECT = `for m in $wanted; do if grep -F "\${m%@*} " go.mod | grep -q "// indirect"; then go mod edit -droprequire "\${m%@*}" -require "$m"; fi; done`;
+
 export const go: Toolchain = {
   name: "go",
   manifests: MANIFESTS,
@@ -32,9 +35,10 @@ function describe(tree: Tree, folder: string): Project {
       `wanted=$(${DIRECT} 2>/dev/null || true)`,
       "go mod tidy",
       '{ [ -z "$wanted" ] || go get $wanted; }',
+      KEEP_DIRECT,
       tree.has(at(folder, "vendor/modules.txt")) && "go mod vendor",
       "go mod download",
-      optional(`{ echo "$wanted"; ${DIRECT}; } | sort -u`),
+      optional(DIRECT),
     ),
     scripts: {
       build: "go build ./...",

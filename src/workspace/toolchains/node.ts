@@ -1,4 +1,5 @@
 import { parseManifest, pick, table } from "./manifest.js";
+import { testsNeedBuild } from "./node-build.js";
 import { lifecycleCommands } from "./node-lifecycle.js";
 import { type Manager, managerOf, NODE_PROBE } from "./node-managers.js";
 import {
@@ -60,12 +61,13 @@ async function describe(tree: Tree, workspace: Workspace): Promise<Project> {
   const { root } = workspace;
   const manager = await managerOf(tree, root);
   const installs = hasPackages(workspace);
+  const build = (await testsNeedBuild(tree, workspace)) && `${manager.program} run build`;
   const draft = {
     needs: manager.needs,
     install: steps(manager.obtain, installs && manager.install),
     rebuild: installs ? await lifecycleCommands(tree, workspace, manager) : undefined,
     update: steps(manager.obtain, manager.update, optional(manager.list)),
-    checks: checksOf(workspace, manager),
+    checks: checksOf(workspace, manager).map((check) => steps(build, check)),
     scripts: scriptsOf(workspace, manager),
     suggested: Object.entries(root.scripts)
       .filter(([name, script]) => LINT_SCRIPT.test(name) && !/--(fix|write|watch)\b/.test(script))

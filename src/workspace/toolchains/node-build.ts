@@ -1,0 +1,37 @@
+import { strings, table } from "./manifest.js";
+import { dependenciesOf, type Package, type Workspace } from "./node-workspace.js";
+import type { Tree } from "./toolchain.js";
+import { at, readAll } from "./tree.js";
+
+const TEST_FILE = /(\.(test|spec)|^tests?\/[^/]+)\.[cm]?[jt]sx?$/;
+const SETTINGS = /^((vite|vitest|jest)\.(config|workspace)\.\w+|tsconfig\.json|package\.json)$/;
+/** Ways of leading an import of a package to its sources. */
+const ALIASES = /\balias\b|moduleNameMapper|^\s*"paths"|conditions/im;
+const BUILDS = /\b(build|compile|turbo|nx|wireit)\b/;
+
+/** Whether the tests import one of the repository's own packages, which points at files that only a build makes. */
+export async function testsNeedBuild(tree: Tree, { root, members }: Workspace): Promise<boolean> {
+  const { build, pretest, test } = root.scripts;
+  if (!build || BUILDS.test(`${pretest} ${test}`)) return false;
+  const unbuilt = [root, ...members]
+    .filter((member) => isUnbuilt(tree, member))
+    .flatMap(({ manifest }) => strings(manifest?.name));
+  if (unbuilt.length === 0) return false;
+
+  const paths = tree.below(root.folder);
+  const settings = paths.filter((path) => SETTINGS.test(path));
+  if (ALIASES.test(await readAll(tree, root.folder, settings))) return false;
+  const tested = members.filter(({ scripts }) => scripts.test);
+  if (tested.some((member) => unbuilt.some((name) => name in dependenciesOf(member)))) return true;
+  const sample = await readAll(tree, root.folder, paths.filter((path) => TEST_FILE.test(path)).slice(0, 6));
+  const imports = [...sample.matchAll(/\b(?:from |require\()["']([^"']+)/g)];
+  return imports.some(([, name = ""]) => unbuilt.includes(name));
+}
+
+function isUnbuilt(tree: Tree, { folder, manifest, scripts }: Package): boolean {
+  const leaves = (value: unknown): string[] =>
+    typeof value === "string" ? [value] : Object.values(table(value)).flatMap(leaves);
+  const entries = leaves(manifest?.exports ?? manifest?.main).filter((path) => /\.[cm]?[jt]sx?$/.test(path));
+  const isBuiltByInstall = BUILDS.test(`${scripts.prepare} ${scripts.postinstall}`);
+  return !isBuiltByInstall && entries.length > 0 && !entries.some((path) => tree.has(at(folder, path)));
+}
