@@ -40,8 +40,14 @@ export function tarball(files) {
 /**
  * A read-only npm registry on loopback, whose `url` ends in a slash. It demands `token` as a bearer token,
  * or else exactly `authorization`. With `tls`, `certificate` is the path of the certificate to trust.
+ * With a `hostname`, it can be found only through the stand-in for a company's proxy.
  */
-export async function startRegistry({ token, authorization = token && `Bearer ${token}`, tls } = {}) {
+export async function startRegistry({
+  token,
+  authorization = token && `Bearer ${token}`,
+  tls,
+  hostname,
+} = {}) {
   const paths = new Map();
   const packages = new Map();
   const requests = [];
@@ -69,7 +75,7 @@ export async function startRegistry({ token, authorization = token && `Bearer ${
     return served ? send(200, served.body, { "content-type": served.type }) : refuse(404, "Not found");
   }
 
-  const { cert, key } = tls ? loopbackCertificate() : {};
+  const { cert, key } = tls ? loopbackCertificate(hostname) : {};
   const server = tls
     ? createTlsServer({ cert: readFileSync(cert), key: readFileSync(key) }, answer)
     : createServer(answer);
@@ -78,7 +84,7 @@ export async function startRegistry({ token, authorization = token && `Bearer ${
   server.on("connection", () => connections++);
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();
-  const host = `127.0.0.1:${port}`;
+  const host = `${hostname ?? "127.0.0.1"}:${port}`;
   const url = `${tls ? "https" : "http"}://${host}/`;
 
   /** Serves a body at a path, or hands its requests to a function. */

@@ -1,6 +1,6 @@
 import { BUNDLE_VARIABLES, JAVA_STORE_PASSWORD } from "./trust.js";
 
-/** npm's own are set as well, so that they win over a proxy in the repository's `.npmrc`. */
+/** The programs' own are set as well, so that they win over a proxy in any config file. */
 const PROXY_VARIABLES = [
   "HTTP_PROXY",
   "HTTPS_PROXY",
@@ -10,6 +10,7 @@ const PROXY_VARIABLES = [
   "npm_config_https_proxy",
   "YARN_HTTP_PROXY",
   "YARN_HTTPS_PROXY",
+  "PIP_PROXY",
   "CARGO_HTTP_PROXY",
 ];
 

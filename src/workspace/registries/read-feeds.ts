@@ -1,16 +1,38 @@
 import type { Environment } from "../../config/settings.js";
 import type { Feeds } from "./feeds.js";
 import { Findings } from "./findings.js";
+import { readCargo } from "./settings/cargo.js";
+import { readCorepack } from "./settings/corepack.js";
+import { askGo, readGo } from "./settings/go.js";
+import { readGradle } from "./settings/gradle.js";
+import { readMaven } from "./settings/maven.js";
 import { askNpm, readNpm } from "./settings/npm.js";
+import { askDotnet, readNuget } from "./settings/nuget.js";
+import { askPip, readPip } from "./settings/pip.js";
+import { readPoetry } from "./settings/poetry.js";
+import { readUv } from "./settings/uv.js";
+import { readYarn } from "./settings/yarn.js";
 
 export { secretsOf } from "./credentials.js";
 
 type Reader = (found: Findings) => Promise<void>;
 
-const READERS: Record<string, Reader> = { npm: readNpm };
+const READERS: Record<string, Reader> = {
+  npm: readNpm,
+  Yarn: readYarn,
+  corepack: readCorepack,
+  NuGet: readNuget,
+  pip: readPip,
+  uv: readUv,
+  Poetry: readPoetry,
+  Go: readGo,
+  Cargo: readCargo,
+  Maven: readMaven,
+  Gradle: readGradle,
+};
 
 /** By toolchain, the programs that can say what their default registry is. */
-const QUESTIONS: Record<string, Reader> = { node: askNpm };
+const QUESTIONS: Record<string, Reader> = { node: askNpm, dotnet: askDotnet, python: askPip, go: askGo };
 
 /**
  * Reads the user's and the machine's package settings, and never a repository's. Asking a program for
