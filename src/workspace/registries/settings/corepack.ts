@@ -1,4 +1,4 @@
-import { passedVariables } from "../../environment.js";
+import { passedVariables } from "../../variables.js";
 import { basic } from "../credentials.js";
 import type { Findings } from "../findings.js";
 
