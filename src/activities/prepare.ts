@@ -5,7 +5,7 @@ import { type HookContext, runHooks } from "../safety/hook.js";
 import { canWrite } from "../tools/tool.js";
 import type { Checkout } from "../workspace/checkout.js";
 import type { CommandContext, Shell } from "../workspace/environments/context.js";
-import { readyForCommands, readyToVerify, type SetupFailure } from "../workspace/environments/ready.js";
+import { readyAsItIs, readyToVerify, type SetupFailure } from "../workspace/environments/ready.js";
 import { WorkspaceError } from "../workspace/history.js";
 import { adoptConventions } from "./conventions.js";
 import { gatherContext } from "./gather.js";
@@ -26,7 +26,7 @@ export const prepare: Activity<"prepare"> = async (step) => {
   const { setup, detection } = spec.profile;
   // Without a setup or a hook, the first tool call makes the checkout, and the first thought need not wait for it.
   if (setup || (detection?.checks && detection.isTentative))
-    await readyForCommands(commandContext(step, await openCheckout(step)));
+    await readyAsItIs(commandContext(step, await openCheckout(step)));
   requireChecksCanRun(step);
 
   const details = { task: spec.task, repo: spec.source.repo };

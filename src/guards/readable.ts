@@ -13,12 +13,13 @@ export function isFreelyReadable({ guardrails, workflow }: Limits, path: string)
   );
 }
 
-/** Whether to keep a file, or a folder that is listed whole, from a command: it is protected, or under a rule of `read_file`. */
-export function isWithheld(spec: RunSpec, path: string): boolean {
-  return (
-    !isFreelyReadable(spec, path) ||
-    ruleOnCall(spec.workflow.approvals, "read_file", [`${path}/`]).verdict !== "allow"
-  );
+/**
+ * Whether to keep a file or a folder from a command: it is protected, or a rule denies reading it. A rule that only
+ * asks does not count, since a script could not do its work without the file, and there is no call to ask about.
+ */
+export function isWithheld({ guardrails, workflow }: RunSpec, path: string): boolean {
+  const { verdict } = ruleOnCall(workflow.approvals, "read_file", [path, `${path}/`]);
+  return protectedFiles(guardrails)(path) || verdict === "deny";
 }
 
 /** Whether no rule of a tool that works on folders objects to a path, or to a folder above it. */

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { hasNetwork } from "../config/narrowing.js";
 import { Denial } from "../guards/denial.js";
 import { isWithheld } from "../guards/readable.js";
@@ -87,6 +88,7 @@ export async function runInCheckout(
   const ignored = (await checkout.ignoredFiles()).filter((path) => !known.has(path));
   const failed = result.exitCode !== 0;
   const isHiding = failed && hide.length > 0;
+  const mentioned = isHiding ? hide.filter((path) => result.output.includes(path)) : [];
   const notes = [
     `The command ${describeExit(result)}.`,
     !isKept && paths.length > 0 && "This workflow cannot write, so its changes to files were discarded.",
@@ -95,9 +97,7 @@ export async function runInCheckout(
     ignored.length > 0 &&
       `Git ignores these new paths, so they will not be on the branch: ${someOf(ignored)}`,
     isHiding && /\bgit\b|fatal: /.test(command + result.output) && NO_HISTORY,
-    isHiding &&
-      /permission denied|EACCES|not permitted/i.test(result.output) &&
-      "Protected files cannot be opened here, though the checks can open them.",
+    mentioned.length > 0 && `These are withheld, and cannot be opened here: ${someOf(mentioned)}`,
   ];
   return {
     text: notes.filter(Boolean).join("\n"),
@@ -107,8 +107,11 @@ export async function runInCheckout(
   };
 }
 
+/** A folder stands for all that is in it, since a sandbox can cover only so many paths. */
 export function withheldAmong(paths: readonly string[], { run }: ToolContext): string[] {
-  return paths.filter((path) => isWithheld(run.spec, path));
+  const outermost = (path: string): string =>
+    dirname(path) !== "." && isWithheld(run.spec, dirname(path)) ? outermost(dirname(path)) : path;
+  return [...new Set(paths.filter((path) => isWithheld(run.spec, path)).map(outermost))];
 }
 
 export function someOf(paths: readonly string[]): string {

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { canInstall } from "../config/narrowing.js";
+import { parseShell } from "../guards/shell.js";
+import { quote } from "../workspace/toolchains/shell.js";
 import { allFiles, changedPaths } from "../workspace/command-changes.js";
 import { describeInstall, installUntrusted } from "../workspace/environments/install.js";
 import { hostsOfOrigin, originOf } from "../workspace/environments/origin.js";
-import { readyToInstall } from "../workspace/environments/ready.js";
+import { readyToChange } from "../workspace/environments/ready.js";
 import { isInput, owns } from "../workspace/environments/recipe.js";
 import { inSequence } from "../workspace/profile.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
@@ -19,7 +21,7 @@ export const updateDependencies: Tool = defineTool({
   input: z.strictObject({}),
   effect: "script",
   permitted: canInstall,
-  implies: async (_input, context) => (await updates(context)).map(commandOf),
+  implies: async (_input, context) => (await updates(context)).flatMap(partsOf).map(commandOf),
 
   async run(_input, context, key) {
     const { run, checkout } = context;
@@ -34,7 +36,7 @@ export const updateDependencies: Tool = defineTool({
 async function update(context: ToolContext): Promise<Outcome> {
   const { checkout } = context;
   const command = inSequence(await updates(context));
-  const { recipe } = await readyToInstall(context);
+  const { recipe } = await readyToChange(context);
   const hosts = await hostsOfOrigin(context);
   const hide = withheldAmong(await allFiles(checkout), context);
   await checkout.markChanging(recipe);
@@ -51,6 +53,11 @@ async function update(context: ToolContext): Promise<Outcome> {
     report,
   ];
   return { text: notes.filter(Boolean).join("\n"), failed: false, paths };
+}
+
+/** A toolchain's own shell syntax hides nothing, so rules judge only the commands in it. */
+function partsOf(script: string): string[] {
+  return parseShell(script).commands.map(({ words }) => words.filter((word) => !/^\w+=/.test(word)).map(quote).join(" "));
 }
 
 /** Those of the projects whose manifests have changed, or else of all. */

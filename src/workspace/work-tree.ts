@@ -62,9 +62,9 @@ export class WorkTree {
     await this.git.text(["clean", "-ffdq"]);
   }
 
-  /** Removes every file, and all else that a command could have touched. */
+  /** Removes all that a setup or a check could find of earlier commands. The agent's git data is lent to neither. */
   async wipe(): Promise<void> {
-    for (const path of [this.root, this.scratch, this.parkedGit, this.excludeFile]) await removeFolder(path);
+    for (const path of [this.root, this.scratch, this.excludeFile]) await removeFolder(path);
   }
 
   /** So that a hook which asks git about the repository gets sensible answers, and obeys nothing that a command wrote. */

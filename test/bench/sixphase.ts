@@ -46,12 +46,13 @@ class Sixphase extends Service {
   }
 }
 
-export async function startSixphase(model, host = "embedded", home = folderWith()) {
+export async function startSixphase(model, host = "embedded", home = folderWith(), more = {}) {
   const env = environment(model, {
     SIXPHASE_HOME: home,
     SIXPHASE_KEY: KEY,
     SIXPHASE_REPOS: scratchRoot,
     SIXPHASE_CONFIG: folderWith(CONFIG),
+    ...more,
   });
   if (host === "embedded") return Object.assign(new Sixphase(), { env }, await serveEmbedded(env));
 

@@ -14,11 +14,19 @@ export interface SetupFailure {
 }
 
 const IS_REPEATABLE = "environment:is repeatable";
+const IS_TOUCHED = "environment:is touched";
 const NOT_REPEATABLE =
   'The setup fails on the starting commit too when it reaches only package registries, so the checks run on what it built from that commit. Make any build part of the checks, or add the hosts that it needs to "package_hosts".';
 
+/** For a command of the agent's choice, whose ignored files no verdict may then rest on. */
+export async function readyToChange(context: CommandContext): Promise<Shell> {
+  const { run } = context;
+  await run.append({ key: IS_TOUCHED, iteration: run.progress.iteration, events: [] });
+  return readyAsItIs(context);
+}
+
 /** The environment as it stands, or the starting commit's if there is none. */
-export async function readyToInstall(context: CommandContext): Promise<Shell> {
+export async function readyAsItIs(context: CommandContext): Promise<Shell> {
   const { run, checkout, signal } = context;
   const { checkpoint } = run.progress;
   await checkout.session?.connect(run, signal);
@@ -31,7 +39,7 @@ export async function readyToInstall(context: CommandContext): Promise<Shell> {
 
 /** For a script or a command. It has the manifests' packages if they install, and runs even if they do not. */
 export async function readyForCommands(context: CommandContext): Promise<Shell> {
-  const shell = await readyToInstall(context);
+  const shell = await readyToChange(context);
   const { packages } = await standing(context);
   if (packages !== shell.recipe.packages && canInstall(context.run.workflow))
     await refresh(context, shell.recipe);
@@ -40,21 +48,20 @@ export async function readyForCommands(context: CommandContext): Promise<Shell> 
 
 /** For the agent's own checks. Setup is repeated in place, as far as the edits call for, so that no build is stale. */
 export async function readyForChecks(context: CommandContext): Promise<Shell | SetupFailure> {
-  const shell = await readyToInstall(context);
+  const shell = await readyAsItIs(context);
   const wanted = shell.recipe;
   const origin = await originRecipe(context);
-  const hasSamePackages = wanted.packages === origin.packages;
-  if ((await standing(context)).key === wanted.key) return shell;
-  if (wanted.key === origin.key || (hasSamePackages && context.run.resultOf(IS_REPEATABLE) === false))
-    return readyToVerify(context);
+  const { key } = await standing(context);
+  if (key === wanted.key) return shell;
+  if (canUseOrigin(context, wanted, origin)) return key === origin.key ? shell : readyToVerify(context);
 
   const install = await refresh(context, wanted);
   if (install.exitCode === 0) return shell;
   // A setup need not work twice in one place.
-  return hasSamePackages ? readyToVerify(context) : failure(install, context);
+  return wanted.packages === origin.packages ? readyToVerify(context) : failure(install, context);
 }
 
-/** For a verdict on a tree. Unless that can share the starting commit's environment, it gets a new one from nothing. */
+/** For a verdict on a tree. It gets an untouched copy of the starting commit's environment, or else a new one. */
 export async function readyToVerify(
   context: CommandContext,
   at: Checkpoint = context.run.progress.checkpoint,
@@ -64,22 +71,23 @@ export async function readyToVerify(
   const hosts = await hostsOfOrigin(context);
   const origin = await originRecipe(context);
   const wanted = await checkout.recipe(run.progress.profile, at.tree);
-  const hasSamePackages = wanted.packages === origin.packages;
 
-  let needsOrigin = wanted.key === origin.key || (hasSamePackages && run.resultOf(IS_REPEATABLE) === false);
-  if (!needsOrigin) {
-    const install = await buildAfresh(context, wanted, at, hosts);
-    needsOrigin = install.exitCode !== 0 && hasSamePackages && !(await isRepeatable(context, origin, hosts));
-    if (!needsOrigin) reportSetup(context, install);
-    if (!needsOrigin && install.exitCode !== 0) {
-      await checkout.restore(at);
-      return failure(install, context);
-    }
+  const install = canUseOrigin(context, wanted, origin) ? undefined : await buildAfresh(context, wanted, at, hosts);
+  const hasFailed = install && install.exitCode !== 0;
+  if (hasFailed && wanted.packages === origin.packages) await learnIfRepeatable(context, origin, hosts);
+
+  const usesOrigin = canUseOrigin(context, wanted, origin);
+  if (usesOrigin && (run.has(IS_TOUCHED) || ((await checkout.installed())?.key ?? "") !== origin.key)) {
+    await checkout.wipe();
+    await setUpOrigin(context);
   }
-  const installed = await checkout.installed();
-  if (needsOrigin && (installed?.key ?? "") !== origin.key) await setUpOrigin(context);
   if (!checkout.isAt(at)) await checkout.restore(at);
-  return new Shell(context, wanted);
+  if (install && !usesOrigin) reportSetup(context, install);
+  return hasFailed && !usesOrigin ? failure(install, context) : new Shell(context, wanted);
+}
+
+function canUseOrigin({ run }: CommandContext, wanted: Recipe, origin: Recipe): boolean {
+  return wanted.key === origin.key || (wanted.packages === origin.packages && run.resultOf(IS_REPEATABLE) === false);
 }
 
 /** What is installed. A checkout that has needed no setup has nothing. */
@@ -113,16 +121,14 @@ async function buildAfresh(
 }
 
 /** A setup that needs more than the gateway gives is no fault of the change's. */
-async function isRepeatable(context: CommandContext, origin: Recipe, hosts: string[]): Promise<boolean> {
+async function learnIfRepeatable(context: CommandContext, origin: Recipe, hosts: string[]): Promise<void> {
   const { run, checkout } = context;
-  if (!run.has(IS_REPEATABLE)) {
-    const result = (await buildAfresh(context, origin, originOf(run), hosts)).exitCode === 0;
-    // It was only a trial, and may lack what the whole network would have given it.
-    await checkout.wipe();
-    const events = result ? [] : [{ type: "notice" as const, text: NOT_REPEATABLE }];
-    await run.append({ key: IS_REPEATABLE, result, iteration: run.progress.iteration, events });
-  }
-  return run.resultOf(IS_REPEATABLE) === true;
+  if (run.has(IS_REPEATABLE)) return;
+  const result = (await buildAfresh(context, origin, originOf(run), hosts)).exitCode === 0;
+  // It was only a trial, and may lack what the whole network would have given it.
+  await checkout.wipe();
+  const events = result ? [] : [{ type: "notice" as const, text: NOT_REPEATABLE }];
+  await run.append({ key: IS_REPEATABLE, result, iteration: run.progress.iteration, events });
 }
 
 function failure(install: Install, context: CommandContext): SetupFailure {
