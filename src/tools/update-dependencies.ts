@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { canInstall } from "../config/narrowing.js";
 import { parseShell } from "../guards/shell.js";
-import { quote } from "../workspace/toolchains/shell.js";
 import { allFiles, changedPaths } from "../workspace/command-changes.js";
 import { describeInstall, installUntrusted } from "../workspace/environments/install.js";
 import { hostsOfOrigin, originOf } from "../workspace/environments/origin.js";
 import { readyToChange } from "../workspace/environments/ready.js";
 import { isInput, owns } from "../workspace/environments/recipe.js";
 import { inSequence } from "../workspace/profile.js";
+import { quote } from "../workspace/toolchains/shell.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
 import { keepingChanges, type Outcome, someOf, withheldAmong } from "./keep-changes.js";
 import { commandOf, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
@@ -57,7 +57,12 @@ async function update(context: ToolContext): Promise<Outcome> {
 
 /** A toolchain's own shell syntax hides nothing, so rules judge only the commands in it. */
 function partsOf(script: string): string[] {
-  return parseShell(script).commands.map(({ words }) => words.filter((word) => !/^\w+=/.test(word)).map(quote).join(" "));
+  return parseShell(script).commands.map(({ words }) =>
+    words
+      .filter((word) => !/^\w+=/.test(word))
+      .map(quote)
+      .join(" "),
+  );
 }
 
 /** Those of the projects whose manifests have changed, or else of all. */

@@ -62,7 +62,10 @@ async function createWithout(tree: WorkTree, { head, hide }: Loan): Promise<void
   const env = { ...indexIn(folder), ...signedAt("2000-01-01T00:00:00Z") };
   const git = (args: string[], input?: string): Promise<string> => tree.git.text(args, { env, input });
   await git(["read-tree", "--reset", head]);
-  await git(["rm", "-rqf", "--cached", "--ignore-unmatch", "--pathspec-from-file=-", "--pathspec-file-nul"], hide.join("\0"));
+  await git(
+    ["rm", "-rqf", "--cached", "--ignore-unmatch", "--pathspec-from-file=-", "--pathspec-file-nul"],
+    hide.join("\0"),
+  );
   const commit = await git(["commit-tree", await git(["write-tree"]), "-m", "Start"]);
   await git(["pack-objects", "--revs", "--quiet", join(folder, "objects", "pack", "pack")], `${commit}\n`);
   await writeFile(join(folder, "HEAD"), `${commit}\n`);

@@ -8,7 +8,18 @@ import { startVitest } from "vitest/node";
 import { findMissing } from "./needs.mjs";
 import { toMarkdown } from "./report.mjs";
 
-const ROWS = ["overhead", "growth", "bytes", "first-thought", "crowd", "edit", "setup", "list", "cache", "storage"];
+const ROWS = [
+  "overhead",
+  "growth",
+  "bytes",
+  "first-thought",
+  "crowd",
+  "edit",
+  "setup",
+  "list",
+  "cache",
+  "storage",
+];
 const RESULTS = join(import.meta.dirname, "results");
 const USAGE = `Usage: npm run bench -- [--only ROW,ROW] [--quick] [--whole-engine-run]\nRows: ${ROWS.join(", ")}`;
 

@@ -63,7 +63,10 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
     });
 
     test("is not replaced by one that a script has made", async () => {
-      const files = { ...BUILT, "sixphase.yaml": "scripts: { build: mkdir dist && cp src.sh dist }\nchecks: [sh dist/src.sh]" };
+      const files = {
+        ...BUILT,
+        "sixphase.yaml": "scripts: { build: mkdir dist && cp src.sh dist }\nchecks: [sh dist/src.sh]",
+      };
       const build = use("run_script", { name: "build" });
       const done = await run([build, write("src.sh", "false"), CHECK, say("Done."), GIVE_UP], { files });
       expect(done.outputs[2]).toMatch(/^PASSED/);

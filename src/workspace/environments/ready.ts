@@ -72,7 +72,9 @@ export async function readyToVerify(
   const origin = await originRecipe(context);
   const wanted = await checkout.recipe(run.progress.profile, at.tree);
 
-  const install = canUseOrigin(context, wanted, origin) ? undefined : await buildAfresh(context, wanted, at, hosts);
+  const install = canUseOrigin(context, wanted, origin)
+    ? undefined
+    : await buildAfresh(context, wanted, at, hosts);
   const hasFailed = install && install.exitCode !== 0;
   if (hasFailed && wanted.packages === origin.packages) await learnIfRepeatable(context, origin, hosts);
 
@@ -87,7 +89,10 @@ export async function readyToVerify(
 }
 
 function canUseOrigin({ run }: CommandContext, wanted: Recipe, origin: Recipe): boolean {
-  return wanted.key === origin.key || (wanted.packages === origin.packages && run.resultOf(IS_REPEATABLE) === false);
+  return (
+    wanted.key === origin.key ||
+    (wanted.packages === origin.packages && run.resultOf(IS_REPEATABLE) === false)
+  );
 }
 
 /** What is installed. A checkout that has needed no setup has nothing. */

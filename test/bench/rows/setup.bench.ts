@@ -19,7 +19,12 @@ row("setup", "A second run's setup", async () => {
   const manifest = { ...read("package.json"), bin: undefined, scripts: { test: "node -p Date.now\\(\\)" } };
   const files = { "package.json": JSON.stringify(manifest), "package-lock.json": JSON.stringify(lock) };
   const model = await startModel();
-  const sixphase = await startSixphase(model, "embedded", folderWith(), { HOME, NODE_EXTRA_CA_CERTS, HTTPS_PROXY, NO_PROXY });
+  const sixphase = await startSixphase(model, "embedded", folderWith(), {
+    HOME,
+    NODE_EXTRA_CA_CERTS,
+    HTTPS_PROXY,
+    NO_PROXY,
+  });
 
   async function untilFirstCheck(repo, isCached) {
     const script = await model.script([{ name: "run_test_suite", input: {} }]);
