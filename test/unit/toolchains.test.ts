@@ -276,7 +276,10 @@ describe(".NET", () => {
   };
 
   it("tests a solution, and builds it too if the tests do not reach all of it", async () => {
-    expect(await only(tree)).toMatchObject({ install: "dotnet restore", checks: ["dotnet test"] });
+    expect(await only(tree)).toMatchObject({
+      install: expect.stringContaining("dotnet restore &&"),
+      checks: ["dotnet test"],
+    });
     expect(await checks({ ...tree, "tests/T/T.csproj": csproj(XUNIT) })).toEqual([
       "dotnet build",
       "dotnet test",

@@ -11,7 +11,20 @@ const TEST_PROJECT =
   /"(Microsoft\.NET\.Test\.Sdk|xunit(\.v3)?|NUnit|MSTest(\.Sdk[^"]*|\.TestFramework)?|TUnit)"|<IsTestProject>\s*true/i;
 const MAX_PROJECT_FILES = 100;
 
+/**
+ * Each build restores, and a version that is not exact makes that ask the feeds. Once an install has written
+ * these settings, the packages that it fetched answer where no feed can be reached.
+ */
+const OFFLINE_FILE = ".nuget/offline.props";
+const OFFLINE_SETTINGS = [
+  "<Project><PropertyGroup>",
+  "<RestoreAdditionalProjectSources>$(RestoreAdditionalProjectSources);$(MSBuildThisFileDirectory)packages</RestoreAdditionalProjectSources>",
+  "<RestoreIgnoreFailedSources>true</RestoreIgnoreFailedSources><NoWarn>$(NoWarn);NU1801</NoWarn>",
+  "</PropertyGroup></Project>",
+].join("");
+
 const VARIABLES = {
+  CustomAfterMicrosoftCommonProps: `{home}/${OFFLINE_FILE}`,
   DOTNET_CLI_HOME: "{home}",
   DOTNET_CLI_TELEMETRY_OPTOUT: "1",
   TESTINGPLATFORM_TELEMETRY_OPTOUT: "1",
@@ -140,14 +153,18 @@ async function describe(tree: Tree, entry: string, files: readonly ProjectFile[]
   const build = `dotnet build${target}`;
   const test = `dotnet test${option}${target}${frameworkOption(tests)}`;
   const checks = tests.length === 0 ? [build] : testsBuildAll(folder, files) ? [test] : [build, test];
+  const restore = (options: string): string =>
+    steps(
+      `rm -f "$HOME/${OFFLINE_FILE}"`,
+      tools,
+      `dotnet restore${target}${options}`,
+      'mkdir -p "$HOME/.nuget/packages"',
+      `echo '${OFFLINE_SETTINGS}' > "$HOME/${OFFLINE_FILE}"`,
+    );
   return place("dotnet", folder, {
     needs: ["dotnet"],
-    install: steps(tools, `dotnet restore${target}${isLocked ? " --locked-mode" : ""}`),
-    update: steps(
-      tools,
-      `dotnet restore${target} -p:RestoreLockedMode=false`,
-      optional(`dotnet list${target} package`),
-    ),
+    install: restore(isLocked ? " --locked-mode" : ""),
+    update: steps(restore(" -p:RestoreLockedMode=false"), optional(`dotnet list${target} package`)),
     checks,
     scripts: { build, test, format: `dotnet format${target}` },
     suggested: [`dotnet format${target} --verify-no-changes`],
