@@ -6,7 +6,7 @@ import { at, readAll } from "./tree.js";
 const TEST_FILE = /(\.(test|spec)|^tests?\/[^/]+)\.[cm]?[jt]sx?$/;
 const SETTINGS = /^((vite|vitest|jest)\.(config|workspace)\.\w+|tsconfig\.json|package\.json)$/;
 /** Ways of leading an import of a package to its sources. */
-const ALIASES = /\balias\b|moduleNameMapper|^\s*"paths"|conditions/im;
+const ALIASES = /\balias\b|moduleNameMapper|^\s*"paths"|tsconfig-?paths|conditions/im;
 const BUILDS = /\b(build|compile|turbo|nx|wireit)\b/;
 
 /** Whether the tests import one of the repository's own packages, which points at files that only a build makes. */
@@ -19,7 +19,9 @@ export async function testsNeedBuild(tree: Tree, { root, members }: Workspace): 
   if (unbuilt.length === 0) return false;
 
   const paths = tree.below(root.folder);
-  const settings = paths.filter((path) => SETTINGS.test(path));
+  // Without a plugin, Vitest ignores TypeScript's paths.
+  const usesVitest = [root, ...members].some(({ scripts }) => scripts.test?.includes("vitest"));
+  const settings = paths.filter((path) => SETTINGS.test(path) && !(usesVitest && path === "tsconfig.json"));
   if (ALIASES.test(await readAll(tree, root.folder, settings))) return false;
   const tested = members.filter(({ scripts }) => scripts.test);
   if (tested.some((member) => unbuilt.some((name) => name in dependenciesOf(member)))) return true;
