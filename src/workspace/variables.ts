@@ -16,10 +16,9 @@ const ORDINARY = new RegExp(
 const RESERVED =
   /^(ANTHROPIC_|SIXPHASE_|AzureWebJobs|APPLICATIONINSIGHTS_|LANGFUSE_|OTEL_|IDENTITY_|MSI_|WEBSITE_)/i;
 
+/** Colour is left alone, since some tests depend on it. It is taken out of the output afterwards. */
 const QUIET = {
   CI: "true",
-  NO_COLOR: "1",
-  TERM: "dumb",
   HUSKY: "0",
   GOFLAGS: "-buildvcs=false",
   PYTHONDONTWRITEBYTECODE: "1",

@@ -43,6 +43,9 @@ export async function init({ repo, force }: { repo: string; force?: boolean }): 
   return 0;
 }
 
+/** A detected install that is more than this changes with the manifests, and so is better left unstated. */
+const isPlain = (setup: string): boolean => /^[\w -]+$/.test(setup);
+
 function template({ setup, checks, spec }: Profile, projects: readonly Project[]): string {
   const quoted = (text: string): string =>
     /^(\w|\.\/)[\w ./=&-]*$/.test(text) ? text : JSON.stringify(text);
@@ -58,7 +61,8 @@ function template({ setup, checks, spec }: Profile, projects: readonly Project[]
     "# How Sixphase sets up and checks this repository. A run reads this from the commit that it starts at.",
     "",
     "# Installs what the checks need, and may use the network.",
-    setup ? `setup: ${quoted(setup)}` : "# setup: make deps",
+    ...(setup && !isPlain(setup) ? ["# The detected one is used unless you state another."] : []),
+    setup && isPlain(setup) ? `setup: ${quoted(setup)}` : "# setup: make deps",
     "",
     "# Work is verified only if all of these pass. They run with no network.",
     ...list("checks", checks, checks.length + suggested.length > 0 ? suggested : ["make test"]),

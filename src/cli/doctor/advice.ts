@@ -9,7 +9,8 @@ const NO_NETWORK =
 
 /** The likely cause of a failed setup or check, by its output, and the sixphase.yaml to start from. */
 export function adviseOn(output: string, { profile, projects }: Inspection): string {
-  const { setup, checks, env, services } = profile;
+  const { checks, env, services } = profile;
+  const setup = profile.detection?.setup ? undefined : profile.setup;
   const file: Record<string, unknown> = {
     setup,
     checks: checks.length > 0 ? checks : ["./run-tests.sh"],

@@ -18,10 +18,10 @@ export type Grants = Pick<ShellCommand, "purpose" | "network"> &
   Partial<Pick<ShellCommand, "gateway" | "hide" | "services">>;
 
 /** Runs commands in a checkout, with the variables and services of its environment. */
-export class Shell {
+export class Shell<Made extends Pick<Recipe, "projects"> = Recipe> {
   constructor(
     readonly context: CommandContext,
-    readonly recipe: Recipe,
+    readonly recipe: Made,
   ) {}
 
   run(text: string, grants: Grants): Promise<ShellResult> {

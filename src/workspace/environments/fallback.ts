@@ -11,26 +11,23 @@ export async function dropUnusable(context: CommandContext, recipe: Recipe): Pro
   const projects = recipe.projects.filter((project) => detection && isTried(project, detection));
   const needs = [...new Set(projects.flatMap(({ needs }) => needs))];
   const { refusal } = context.checkout.sandbox;
-  const missing = refusal ? needs : await findMissing(needs, new Shell(context, recipe));
+  const missing = await findMissing(needs, context);
 
   for (const project of projects) {
     const need = project.needs.find((name) => missing.includes(name));
     if (!need) continue;
     const reason = refusal ?? `${need.replaceAll("|", " or ")} is not installed where commands run.`;
-    if (project.fallback) await fallBack(context, project, reason);
-    else
-      throw new WorkspaceError(
-        refusal ?? `${reason} The ${nameOf(project)} needs it. Install it, and put it on PATH.`,
-      );
+    if (await fallBack(context, project, reason)) continue;
+    throw new WorkspaceError(
+      refusal ?? `${reason} The ${nameOf(project)} needs it. Install it, and put it on PATH.`,
+    );
   }
 }
 
-/** Stored at once, since the commands that follow depend on it. */
-export async function fallBack(
-  { run, secrets }: CommandContext,
-  project: Project,
-  reason: string,
-): Promise<void> {
+/** Says whether the project has a fallback that can work. That is stored at once, since the next commands depend on it. */
+export async function fallBack(context: CommandContext, project: Project, reason: string): Promise<boolean> {
+  const { run, secrets } = context;
+  if (!project.fallback || (await findMissing(project.fallback.needs, context)).length > 0) return false;
   const { iteration, profile } = run.progress;
   const own = (check: string): string[] =>
     check === project.checks[0] ? (project.fallback?.checks ?? []) : [];
@@ -41,7 +38,7 @@ export async function fallBack(
     checks.length > 0
       ? `The checks are: ${checks.join(", ")}`
       : "There are no checks, so nothing can be verified.";
-  const outcome = `The ${nameOf(project)} cannot be set up on this machine, so the run goes on without that. ${left}`;
+  const outcome = `The ${nameOf(project)} cannot be set up on this machine, so that is left out. ${left}`;
   await run.append({
     iteration,
     events: [
@@ -50,14 +47,16 @@ export async function fallBack(
       { type: "note", text: outcome },
     ],
   });
+  return true;
 }
 
 function isTried({ install, fallback }: Project, { setup, checks }: Detection): boolean {
   return Boolean((setup && install) || (checks && fallback));
 }
 
-async function findMissing(needs: readonly string[], shell: Shell): Promise<string[]> {
-  if (needs.length === 0) return [];
+async function findMissing(needs: string[], context: CommandContext): Promise<string[]> {
+  if (needs.length === 0 || context.checkout.sandbox.refusal) return needs;
+  const shell = new Shell(context, { projects: [] });
   const look = (need: string): string =>
     [...need.split("|").map((name) => `command -v ${quote(name)} >/dev/null`), `echo ${quote(need)}`].join(
       " || ",

@@ -37,13 +37,10 @@ export async function setUpOrigin(context: CommandContext): Promise<void> {
   const built = isBare ? { output: "", hosts: [] } : await copyOrBuild(context, recipe);
   if ("command" in built) {
     const project = recipe.projects.find(({ install }) => install === built.command);
-    if (!mayFallBack || !project?.fallback || !run.progress.profile.detection?.setup)
+    const reason = `Its install ${describeExit(built)}.\n${clip(built.output, 1000)}`;
+    const isDetected = project && run.progress.profile.detection?.setup;
+    if (!mayFallBack || !isDetected || !(await fallBack(context, project, reason)))
       throw failed(built, context);
-    await fallBack(
-      context,
-      project,
-      `"${built.command}" ${describeExit(built)}.\n${clip(built.output, 1000)}`,
-    );
     return setUpOrigin(context);
   }
   if (!isBare) await checkout.markInstalled(recipe);

@@ -59,8 +59,13 @@ export function toolchainsOf({ projects }: Pick<Recipe, "projects">): Toolchain[
   return TOOLCHAINS.filter(({ name }) => projects.some(({ toolchain }) => toolchain === name));
 }
 
-export function outputsOf(recipe: Recipe): string[] {
-  return toolchainsOf(recipe).flatMap(({ outputs }) => outputs);
+/** Lines of a .gitignore, each for its own project's folder. */
+export function outputsOf({ projects }: Pick<Recipe, "projects">): string[] {
+  return projects.flatMap((project) =>
+    toolchainsOf({ projects: [project] })
+      .flatMap(({ outputs }) => outputs)
+      .map((line) => (project.folder ? line.replace(/^!?/, (not) => `${not}/${project.folder}/**/`) : line)),
+  );
 }
 
 /** Whether a file is one of a project's inputs. */
