@@ -1,9 +1,16 @@
 import { clip } from "../runs/markup.js";
 import { type CheckRun, runChecks } from "../workspace/checks.js";
+import { checkTree } from "../workspace/environments/check-tree.js";
 import { Shell } from "../workspace/environments/context.js";
 import type { SetupFailure } from "../workspace/environments/ready.js";
 import { quote } from "../workspace/toolchains/shell.js";
-import { openToVerify, refusalToRunUnconfined, requireChecksCanRun } from "./prepare.js";
+import {
+  commandContext,
+  openCheckout,
+  openToVerify,
+  refusalToRunUnconfined,
+  requireChecksCanRun,
+} from "./prepare.js";
 import { applySeed } from "./seed.js";
 import { type Activity, done, type Step, stop } from "./step.js";
 
@@ -18,11 +25,9 @@ export const gate: Activity<"gate"> = async (step) => {
   const refusal = refusalToRunUnconfined(step, call.key, "checks", [...checks, ...(e2e ? [e2e] : [])]);
   if (refusal) return stop("checks_failed", `The gate's commands were not approved. ${refusal}`);
 
-  const shell = await openToVerify(step);
+  const checked = await checkTree(commandContext(step, await openCheckout(step)));
   requireChecksCanRun(step);
-  const failure =
-    failureIn(step, await runChecks(shell, run.progress.profile.checks)) ??
-    (await failingFeature(step, shell));
+  const failure = failureIn(step, checked) ?? (await failingFeature(step, checked.shell));
   const output = failure && clip(services.secrets.redact(failure), 8000);
   step.emit({ type: "verification", passed: !failure, tree: run.progress.checkpoint.tree, output });
   return failure ? stop("checks_failed", "The gate failed on the merged tree.") : done(null);

@@ -2,10 +2,11 @@ import type { StepOutcome } from "../loop/protocol.js";
 import type { Checkpoint } from "../runs/events.js";
 import { answerTo, describeRefusal } from "../safety/approval.js";
 import { type HookContext, runHooks } from "../safety/hook.js";
+import { mayAddPackages } from "../safety/installs.js";
 import { canWrite } from "../tools/tool.js";
 import type { Checkout } from "../workspace/checkout.js";
 import type { CommandContext, Shell } from "../workspace/environments/context.js";
-import { readyAsItIs, readyToVerify, type SetupFailure } from "../workspace/environments/ready.js";
+import { ensureSetUp, readyToVerify, type SetupFailure } from "../workspace/environments/ready.js";
 import { WorkspaceError } from "../workspace/history.js";
 import { adoptConventions } from "./conventions.js";
 import { gatherContext } from "./gather.js";
@@ -26,7 +27,7 @@ export const prepare: Activity<"prepare"> = async (step) => {
   const { setup, detection } = spec.profile;
   // Without a setup or a hook, the first tool call makes the checkout, and the first thought need not wait for it.
   if (setup || (detection?.checks && detection.isTentative))
-    await readyAsItIs(commandContext(step, await openCheckout(step)));
+    await ensureSetUp(commandContext(step, await openCheckout(step)));
   requireChecksCanRun(step);
 
   const details = { task: spec.task, repo: spec.source.repo };
@@ -74,7 +75,10 @@ export async function openCheckout(step: Step): Promise<Checkout> {
   // One answer covers the setup of the starting commit on any machine. A later one is part of a call or of the checks.
   const refusal = command && refusalToRunUnconfined(step, "setup", "setup", [command]);
   if (refusal) throw new WorkspaceError(`The setup command was not approved. ${refusal}`);
-  return services.workspaces.open(run, signal);
+  const checkout = await services.workspaces.open(run, signal);
+  // Hooks and reads see what setup installs. A session costs money, so it waits until there is a command to run.
+  if (command && !checkout.session) await ensureSetUp(commandContext(step, checkout));
+  return checkout;
 }
 
 /** A shell whose checks say something about exactly the files of a checkpoint. Default: the latest. */
@@ -82,8 +86,14 @@ export async function openToVerify(step: Step, at?: Checkpoint): Promise<Shell |
   return readyToVerify(commandContext(step, await openCheckout(step)), at);
 }
 
-function commandContext(step: Step, checkout: Checkout): CommandContext {
-  return { ...hookContext(step, checkout), secrets: step.services.secrets };
+export function commandContext(step: Step, checkout: Checkout): CommandContext {
+  const { seed, grades } = step.run.spec;
+  return {
+    ...hookContext(step, checkout),
+    secrets: step.services.secrets,
+    // A change that is being judged has met the rules in the run that made it.
+    mayAddPackages: (projects) => Boolean(seed ?? grades) || mayAddPackages(step.run, projects),
+  };
 }
 
 /** With no sandbox, even the commands that Sixphase runs itself wait for a person. Says why, if they refuse. */

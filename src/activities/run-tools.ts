@@ -13,7 +13,7 @@ import { findTool } from "../tools/registry.js";
 import { requestPlan } from "../tools/request-plan.js";
 import { mayChangeFiles, readOf, runsCode, type Tool, type ToolContext } from "../tools/tool.js";
 import { delegateTo } from "./delegation.js";
-import { hookContext, openCheckout } from "./prepare.js";
+import { commandContext, openCheckout } from "./prepare.js";
 import { block } from "./screen.js";
 import { type Activity, done, type Step, stop } from "./step.js";
 
@@ -63,12 +63,11 @@ function nextGroup(calls: readonly ToolCall[]): ToolCall[] {
 
 async function runGroup(step: Step, group: readonly ToolCall[]): Promise<void> {
   const { run } = step;
-  const { store, secrets, mcp } = step.services;
+  const { store, mcp } = step.services;
   const checkout = await openCheckout(step);
   const context: ToolContext = {
-    ...hookContext(step, checkout),
+    ...commandContext(step, checkout),
     store,
-    secrets,
     mcp,
     known: new Map(run.progress.known),
     delegate: (request, key) => delegateTo(step, checkout, request, key),

@@ -2,8 +2,8 @@ import type { StepOutcome } from "../loop/protocol.js";
 import { runHooks } from "../safety/hook.js";
 import { findBrokenRule } from "../safety/prompt.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
-import { runChecks } from "../workspace/checks.js";
-import { hookContext, openCheckout, openToVerify, refusalToRunUnconfined } from "./prepare.js";
+import { checkTree } from "../workspace/environments/check-tree.js";
+import { commandContext, hookContext, openCheckout, refusalToRunUnconfined } from "./prepare.js";
 import { findBadCitations, findListProblem } from "./products.js";
 import { block } from "./screen.js";
 import { type Activity, done, type Step, stop } from "./step.js";
@@ -38,7 +38,8 @@ async function failedChecks(step: Step): Promise<StepOutcome<"failed"> | undefin
   if (refusal)
     return stop("checks_failed", `The checks were not approved, so nothing is verified. ${refusal}`);
 
-  const { results, report } = await runChecks(await openToVerify(step), checks);
+  const { results, report } = await checkTree(commandContext(step, await openCheckout(step)));
+  if (results.length === 0) return undefined;
   const passed = results.every((result) => result.passed);
   const limit = resultLimit(spec.workflow.context_budget, 1);
   const output = passed

@@ -17,11 +17,11 @@ const AT_ONCE = 50;
 
 export async function pruneRuns(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
   const body = await readBody(request, pruneSchema);
-  const removed = await prune(platform, body);
-  if (!removed)
-    throw new UserError("retention_days is false in service.yaml, so give an age with --older-than.");
   const environments = await platform.workspaces.environments.shrinkTo(0, body.dry_run);
-  return { jsonBody: { removed, environments } };
+  const removed = await prune(platform, body);
+  if (!removed && environments === 0)
+    throw new UserError("retention_days is false in service.yaml, so give an age with --older-than.");
+  return { jsonBody: { removed: removed ?? [], environments } };
 }
 
 /** Removes runs that finished long enough ago. Resolves to their ids, or to undefined if no age is set. */

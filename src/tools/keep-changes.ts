@@ -5,10 +5,10 @@ import { isWithheld } from "../guards/readable.js";
 import type { Checkpoint } from "../runs/events.js";
 import { describeExit } from "../workspace/command.js";
 import { allFiles, changedPaths, keepPaths } from "../workspace/command-changes.js";
-import { readyForCommands } from "../workspace/environments/ready.js";
+import type { Shell } from "../workspace/environments/context.js";
 import { UnusableChanges } from "../workspace/session/apply-changes.js";
 import { validateChanges } from "./permitted-files.js";
-import { canWrite, type ToolContext, ToolError, type ToolOutput, writeOf } from "./tool.js";
+import { canWrite, readOf, type ToolContext, ToolError, type ToolOutput, writeOf } from "./tool.js";
 
 // What the tools that run something and keep its changes have in common.
 
@@ -47,7 +47,9 @@ export async function keepingChanges(
   const { text, failed, paths } = outcome;
   if (!held) await validateChanges(paths, context).catch(undone);
 
-  await context.permit(paths.map(writeOf), `${key}.changes`, tool).catch(async (error) => {
+  // A command can change a withheld file only by moving a folder above it.
+  const calls = [...paths.map(writeOf), ...withheldAmong(paths, context).map(readOf)];
+  await context.permit(calls, `${key}.changes`, tool).catch(async (error) => {
     if (held || error instanceof Denial) undone(error);
     await keepPaths(checkout, paths);
     const checkpoint = await checkout.history.save(await checkout.stagedTree(), run.progress.checkpoint);
@@ -67,14 +69,18 @@ export async function keepingChanges(
 /** Runs a command of the agent's choice. One that may have had an effect which no checkpoint undoes is never run again. */
 export async function runInCheckout(
   command: string,
-  { key, isRepeatable }: { key: string; isRepeatable: boolean },
+  {
+    key,
+    isRepeatable,
+    ready,
+  }: { key: string; isRepeatable: boolean; ready(context: ToolContext): Promise<Shell> },
   context: ToolContext,
 ): Promise<Outcome & { output: string }> {
   const { run, checkout } = context;
   if (run.has(key)) throw new ToolError(UNKNOWN);
-  const shell = await readyForCommands(context);
+  const shell = await ready(context);
   const before = await allFiles(checkout);
-  const hide = withheldAmong(before, context);
+  const hide = await withheldFiles(before, context);
   if (!isRepeatable) await run.append({ key, iteration: run.progress.iteration, events: [] });
 
   const result = await shell.run(command, { purpose: "edit", network: hasNetwork(run.workflow), hide });
@@ -107,8 +113,17 @@ export async function runInCheckout(
   };
 }
 
+/** Those of the starting commit count even once they are gone, since git's history has them. */
+export async function withheldFiles(present: readonly string[], context: ToolContext): Promise<string[]> {
+  const { run, checkout } = context;
+  return withheldAmong(
+    [...new Set([...present, ...(await checkout.history.files(run.spec.source.tree))])],
+    context,
+  );
+}
+
 /** A folder stands for all that is in it, since a sandbox can cover only so many paths. */
-export function withheldAmong(paths: readonly string[], { run }: ToolContext): string[] {
+function withheldAmong(paths: readonly string[], { run }: ToolContext): string[] {
   const outermost = (path: string): string =>
     dirname(path) !== "." && isWithheld(run.spec, dirname(path)) ? outermost(dirname(path)) : path;
   return [...new Set(paths.filter((path) => isWithheld(run.spec, path)).map(outermost))];

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { commandSchema } from "../config/repository.js";
+import { readyForCommands } from "../workspace/environments/ready.js";
 import { keepingChanges, runInCheckout } from "./keep-changes.js";
 import { defineTool, type Tool } from "./tool.js";
 
@@ -19,7 +20,11 @@ export const runCommand: Tool = defineTool({
 
   run: ({ command }, context, key) =>
     keepingChanges({ tool: "run_command", key }, context, async () => {
-      const { output, ...outcome } = await runInCheckout(command, { key, isRepeatable: false }, context);
+      const { output, ...outcome } = await runInCheckout(
+        command,
+        { key, isRepeatable: false, ready: readyForCommands },
+        context,
+      );
       return { ...outcome, text: `${outcome.text}\n${output}`.trimEnd() };
     }),
 });

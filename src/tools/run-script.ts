@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { hasNetwork } from "../config/narrowing.js";
 import { suggest } from "../config/problems.js";
+import { readyForScripts } from "../workspace/environments/ready.js";
 import { scriptsOf } from "../workspace/profile.js";
 import { withArguments } from "./arguments.js";
 import { keepingChanges, runInCheckout, someOf } from "./keep-changes.js";
@@ -35,7 +36,11 @@ export const runScript: Tool = defineTool({
     keepingChanges({ tool: "run_script", key }, context, async () => {
       const isRepeatable = !hasNetwork(context.run.workflow) && (await context.isConfined());
       const command = await commandFor(input, context);
-      const { output, ...outcome } = await runInCheckout(command, { key, isRepeatable }, context);
+      const { output, ...outcome } = await runInCheckout(
+        command,
+        { key, isRepeatable, ready: readyForScripts },
+        context,
+      );
       const changes =
         outcome.paths.length > 0 ? `It changed: ${someOf(outcome.paths)}` : "It changed no files.";
       return { ...outcome, text: [outcome.text, changes, output].join("\n").trimEnd() };

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { runChecks } from "../workspace/checks.js";
 import { changedPaths } from "../workspace/command-changes.js";
+import { dropUnworkable } from "../workspace/environments/check-tree.js";
 import { readyForChecks } from "../workspace/environments/ready.js";
 import { splitArguments, withArguments } from "./arguments.js";
 import { someOf } from "./keep-changes.js";
@@ -30,7 +31,7 @@ export const runTestSuite: Tool = defineTool({
     const { checks } = run.progress.profile;
     if (checks.length === 0)
       throw new ToolError(
-        "This repository had no checks when the run started. If it has a test script now, use run_script.",
+        "This repository has no checks for this run. If it has a test script, use run_script.",
       );
     const commands = command ? [asCheck(command, checks)] : checks;
 
@@ -41,6 +42,7 @@ export const runTestSuite: Tool = defineTool({
     };
     const options = { workflow: run.workflow, afterEach };
     const { results, report } = await runChecks(await readyForChecks(context), commands, options);
+    await dropUnworkable(context, { results, report });
     const broken = results.find((result) => !result.passed && run.progress.lastChecks.get(result.command));
     for (const result of results) emit({ type: "check", by: "agent", ...result });
     const note = `\n\nThe checks changed these files, and that was discarded: ${someOf([...dropped])}. To keep such changes, use run_script.`;

@@ -7,6 +7,7 @@ import type { Run } from "../runs/run.js";
 import type { RunSpec } from "../runs/spec.js";
 import type { RunStore } from "../runs/store.js";
 import type { Checkout } from "../workspace/checkout.js";
+import type { CommandContext } from "../workspace/environments/context.js";
 
 export interface ToolContext {
   run: Run;
@@ -26,6 +27,7 @@ export interface ToolContext {
   permit(calls: readonly ImpliedCall[], key: string, by: string): Promise<void>;
   /** Whether the hooks on `read_file` let the tool `by` show a file. */
   passesReadHooks(path: string, by: string): Promise<boolean>;
+  mayAddPackages: CommandContext["mayAddPackages"];
   /** Whether a sandbox really holds the commands. */
   isConfined(): Promise<boolean>;
 }

@@ -4,24 +4,25 @@ import { parseShell } from "../guards/shell.js";
 import { allFiles, changedPaths } from "../workspace/command-changes.js";
 import { describeInstall, installUntrusted } from "../workspace/environments/install.js";
 import { hostsOfOrigin, originOf } from "../workspace/environments/origin.js";
-import { readyToChange } from "../workspace/environments/ready.js";
-import { isInput, owns } from "../workspace/environments/recipe.js";
+import { readyAsItIs } from "../workspace/environments/ready.js";
+import { isUpdated, owns } from "../workspace/environments/recipe.js";
 import { inSequence } from "../workspace/profile.js";
 import { quote } from "../workspace/toolchains/shell.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
-import { keepingChanges, type Outcome, someOf, withheldAmong } from "./keep-changes.js";
-import { commandOf, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+import { keepingChanges, type Outcome, someOf, withheldFiles } from "./keep-changes.js";
+import { commandOf, defineTool, type ImpliedCall, type Tool, type ToolContext, ToolError } from "./tool.js";
 
 export const updateDependencies: Tool = defineTool({
   name: "update_dependencies",
   description:
     "Brings the lockfiles and the installed packages in line with the manifests, and keeps the lockfiles. To add, " +
     "upgrade or remove a package, edit the manifest and then call this. Never edit a lockfile yourself. If you do " +
-    "not know a current version, ask for any, and then write in the one that the result shows.",
+    'not know the newest version, ask for it, such as with "latest". Then write in a range from the version that ' +
+    "the result shows, and call this again.",
   input: z.strictObject({}),
   effect: "script",
   permitted: canInstall,
-  implies: async (_input, context) => (await updates(context)).flatMap(partsOf).map(commandOf),
+  implies: async (_input, context) => callsOfUpdates(await projectsToUpdate(context)),
 
   async run(_input, context, key) {
     const { run, checkout } = context;
@@ -35,18 +36,18 @@ export const updateDependencies: Tool = defineTool({
 
 async function update(context: ToolContext): Promise<Outcome> {
   const { checkout } = context;
-  const command = inSequence(await updates(context));
-  const { recipe } = await readyToChange(context);
+  const command = inSequence((await projectsToUpdate(context)).flatMap(({ update }) => update ?? []));
+  const { recipe } = await readyAsItIs(context);
   const hosts = await hostsOfOrigin(context);
-  const hide = withheldAmong(await allFiles(checkout), context);
-  await checkout.markChanging(recipe);
+  const hide = await withheldFiles(await allFiles(checkout), context);
+  await checkout.markChanging();
   const install = await installUntrusted(context, recipe, [command], hosts, { purpose: "update", hide });
-  const report = describeInstall(install, context);
+  const report = describeInstall(install);
   if (install.exitCode !== 0) return { text: `No file was changed. ${report}`, failed: true, paths: [] };
 
   const changed = (await changedPaths(checkout)).paths;
-  const paths = changed.filter(isInput);
-  const dropped = changed.filter((path) => !isInput(path));
+  const paths = changed.filter(isUpdated);
+  const dropped = changed.filter((path) => !isUpdated(path));
   const notes = [
     paths.length > 0 ? `Updated: ${someOf(paths)}` : "No manifest or lockfile changed.",
     dropped.length > 0 && `Its changes to other files were discarded: ${someOf(dropped)}`,
@@ -56,17 +57,21 @@ async function update(context: ToolContext): Promise<Outcome> {
 }
 
 /** A toolchain's own shell syntax hides nothing, so rules judge only the commands in it. */
-function partsOf(script: string): string[] {
-  return parseShell(script).commands.map(({ words }) =>
-    words
-      .filter((word) => !/^\w+=/.test(word))
-      .map(quote)
-      .join(" "),
-  );
+export function callsOfUpdates(projects: readonly Project[]): ImpliedCall[] {
+  return projects
+    .flatMap(({ update = "" }) => parseShell(update).commands)
+    .map(({ words }) =>
+      commandOf(
+        words
+          .filter((word) => !/^\w+=/.test(word))
+          .map(quote)
+          .join(" "),
+      ),
+    );
 }
 
-/** Those of the projects whose manifests have changed, or else of all. */
-async function updates({ run, checkout }: ToolContext): Promise<string[]> {
+/** Those whose manifests have changed, or else all. */
+async function projectsToUpdate({ run, checkout }: ToolContext): Promise<Project[]> {
   const { profile, checkpoint } = run.progress;
   const projects = (await checkout.recipe(profile, checkpoint.tree)).projects.filter(({ update }) => update);
   if (projects.length === 0) {
@@ -76,7 +81,5 @@ async function updates({ run, checkout }: ToolContext): Promise<string[]> {
   }
   const changes = await checkout.history.changes(originOf(run).tree, checkpoint.tree);
   const isEdited = (project: Project): boolean => changes.some(({ path }) => owns(project, path));
-  return (projects.some(isEdited) ? projects.filter(isEdited) : projects).flatMap(
-    ({ update }) => update ?? [],
-  );
+  return projects.some(isEdited) ? projects.filter(isEdited) : projects;
 }

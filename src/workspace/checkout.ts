@@ -204,12 +204,14 @@ export class Checkout extends WorkTree {
 
   /** The recipe's packages are there, but not what its setup builds from the sources. */
   markUpdated(recipe: Recipe): Promise<void> {
-    return this.markInstalled(recipe.rebuild.length > 0 ? { ...recipe, key: UNKNOWN } : recipe);
+    return this.markInstalled(
+      recipe.rebuild === "all" || recipe.rebuild.length > 0 ? { ...recipe, key: UNKNOWN } : recipe,
+    );
   }
 
-  /** The environment stays usable, but until the next mark it is no recipe's. */
-  markChanging(recipe: Recipe): Promise<void> {
-    return this.markInstalled({ ...recipe, key: UNKNOWN, inputs: UNKNOWN });
+  /** The environment stays usable, but is no recipe's. The packages of `tried` need not be tried again. */
+  markChanging(tried?: Recipe): Promise<void> {
+    return this.#mark({ ...WIPED, packages: tried?.packages ?? UNKNOWN, isWhole: true });
   }
 
   override async wipe(): Promise<void> {

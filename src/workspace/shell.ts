@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import type { Environment } from "../config/settings.js";
 import { runProgram } from "./command.js";
 import { LFS_FILTER } from "./contents/lfs.js";
-import { isInput } from "./environments/recipe.js";
+import { isUpdated } from "./environments/recipe.js";
 import { withLentGit } from "./lent-git.js";
 import { pythonSources } from "./python.js";
 import type { Gateway } from "./registries/gateway.js";
@@ -13,6 +13,7 @@ import type { Confine, Sandbox } from "./sandbox/sandbox.js";
 import { realPaths } from "./sandbox/toolchains.js";
 import type { ShellCommand, ShellResult } from "./shell-command.js";
 import { commandEnvironment } from "./variables.js";
+import { keepingInPlace } from "./withheld.js";
 import { removeFolder, WorkTree } from "./work-tree.js";
 
 export interface ShellPlace {
@@ -46,11 +47,19 @@ export async function runShell(command: ShellCommand, place: ShellPlace): Promis
     await mkdir(apart.root);
     return run({ ...place, tree: apart }).finally(() => removeFolder(apart.folder));
   }
+  await tree.ignore(outputs);
   const loan = { head, isKept: purpose === "edit", hide: sandbox.confine ? hide : [] };
-  const result = await withLentGit(tree, loan, () => run(place));
+  const result = await withLentGit(tree, loan, () => keepingInPlace(tree, loan.hide, () => run(place)));
   if (purpose === "install") await tree.ignoreUntracked(outputs);
-  if (purpose === "update") await tree.ignoreUntracked(outputs, isInput);
-  return result;
+  if (purpose === "update") await tree.ignoreUntracked(outputs, isUpdated);
+  return purpose === "edit" ? result : { ...result, output: fromTheRoot(result.output, tree) };
+}
+
+/** Compilers print whole paths, which cost the model tokens, and which no tool can open if they are a session's. */
+function fromTheRoot(output: string, { root, scratch }: WorkTree): string {
+  const shorten = (text: string, folder: string, short: string): string =>
+    text.replaceAll(`${folder}/`, (whole, at) => (text[at - 1] === "/" ? whole : short));
+  return shorten(shorten(output, root, ""), scratch, "~/");
 }
 
 /** With the user's own home folder and network, package managers need no gateway, and none could hold them. */

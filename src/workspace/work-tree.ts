@@ -106,6 +106,14 @@ export class WorkTree {
     await writeFile(this.excludeFile, [...patterns, ...literals].map((line) => `${line}\n`).join(""));
   }
 
+  /** Adds lines of a .gitignore to those that hold for this checkout. */
+  async ignore(patterns: readonly string[]): Promise<void> {
+    const present = String((await ifExists(readFile(this.excludeFile))) ?? "").split("\n");
+    if (patterns.every((line) => present.includes(line))) return;
+    await mkdir(dirname(this.excludeFile), { recursive: true });
+    await writeFile(this.excludeFile, [...patterns, ...present].join("\n"));
+  }
+
   async readGitFile(name: string): Promise<Buffer | undefined> {
     return ifExists(readFile(join(this.gitFolder, name)));
   }

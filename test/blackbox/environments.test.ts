@@ -39,7 +39,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
     test.each([
       [
         "a stated setup",
-        { "sixphase.yaml": "setup: mkdir dist && cp src.sh dist\nchecks: [sh dist/src.sh]" },
+        { "sixphase.yaml": "setup: mkdir -p dist && cp -n src.sh dist\nchecks: [sh dist/src.sh]" },
       ],
       [
         "a prepare script",
@@ -70,6 +70,16 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
       const build = use("run_script", { name: "build" });
       const done = await run([build, write("src.sh", "false"), CHECK, say("Done."), GIVE_UP], { files });
       expect(done.outputs[2]).toMatch(/^PASSED/);
+      expect(done.record.verified).toBe(false);
+    });
+
+    test("does not outlive its source, though the agent's checks made it", async () => {
+      const files = { ...BUILT, "sixphase.yaml": "checks: ['mkdir -p dist; cp *.sh dist; sh dist/src.sh']" };
+      const done = await run(
+        [CHECK, use("move_file", { from: "src.sh", to: "new.sh" }), say("Done."), GIVE_UP],
+        { files },
+      );
+      expect(done.outputs[0]).toMatch(/^PASSED/);
       expect(done.record.verified).toBe(false);
     });
 
@@ -222,9 +232,36 @@ checks: ["chromium --headless --disable-gpu --disable-background-networking --du
 
   describe.concurrent("a project that is newly detected", () => {
     test("is checked, in a subfolder too", async () => {
-      const repo = repoWith({ "app/Makefile": "test:\n\tgrep right answer\n", "app/answer": "wrong" });
-      const { record } = await run([write("app/answer", "right")], { repo: join(repo, "app") });
-      expect(record).toMatchObject({ verified: true, checks: ["cd app && make test"] });
+      const repo = repoWith({
+        "app/Makefile": "test:\n\ttouch a.o; grep right answer\n",
+        "app/answer": "wrong",
+      });
+      const { record } = await run([write("app/answer", "right"), use("run_script", { name: "app:test" })], {
+        repo: join(repo, "app"),
+      });
+      expect(record).toMatchObject({
+        verified: true,
+        checks: ["cd app && make test"],
+        changed_files: ["app/answer"],
+      });
+    });
+
+    test.each([
+      [
+        "is left out if its check needs a missing program",
+        "frobnicate",
+        { status: "completed", verified: null, checks: [] },
+      ],
+      [
+        "stays if its check merely fails",
+        "false",
+        { status: "failed", verified: false, checks: ["make test"] },
+      ],
+    ])("%s", async (_name, command, outcome) => {
+      const { record } = await run([write("a", ""), say("Done."), GIVE_UP], {
+        files: { Makefile: `test:\n\t${command}\n` },
+      });
+      expect(record).toMatchObject(outcome);
     });
 
     test("is left out, with a notice, if it cannot be set up", async () => {

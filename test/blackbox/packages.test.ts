@@ -67,6 +67,7 @@ defaults: { thinking_level: off }
 workflows:
   listed: { package_hosts: ["${ELSEWHERE}"] }
   sealed: { permissions: { packages: false } }
+  asking: { approvals: { ask: [update_dependencies] } }
   guarded: { approvals: { deny: ["write_file(package-lock.json)"] } }
 `,
 };
@@ -207,6 +208,19 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
     expect(run.all("verification")).toMatchObject([
       { passed: false, output: expect.stringContaining("permissions.packages") },
     ]);
+  });
+
+  test.concurrent("fetches no new package for the checks while a rule asks about that", async () => {
+    const run = await service.run(
+      {
+        action: [
+          calls(setManifest({ double: "^2" }), call("run_test_suite")),
+          use("report_blocked", { reason: "No." }),
+        ],
+      },
+      { files: { "test.js": "" }, checks: ["npm test"], workflow: "asking" },
+    );
+    expect(run.outputs[1]).toMatch(/^FAILED.*rule about update_dependencies/s);
   });
 
   test.concurrent("writes no lockfile that a rule protects", async () => {

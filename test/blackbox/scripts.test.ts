@@ -9,7 +9,7 @@ const config = {
   "workflows.yaml": `
 defaults: { thinking_level: off }
 workflows:
-  denying: { approvals: { deny: ["edit_file(locked/*)", "read_file(private/*)", "run_command(sh deploy*)"] } }
+  denying: { approvals: { deny: ["edit_file(locked/*)", "read_file(*private/*)", "run_command(sh deploy*)"] } }
   asking: { approvals: { ask: ["write_file(locked/*)"] } }
   hooked: { hooks: { before_tool: [{ command: "if grep -q locked/; then echo Not there. >&2; exit 2; fi", tools: [write_file] }] } }
   online: { permissions: { shell_exec: sandbox, net_access: true }, approval_timeout_seconds: 1 }
@@ -18,7 +18,7 @@ workflows:
 const FILES = {
   "sixphase.yaml": `
 checks: [sh show.sh]
-scripts: { shout: sh shout.sh, show: sh show.sh, look: cat, deploy: sh deploy.sh, open: "true;" }`,
+scripts: { shout: sh shout.sh, show: sh show.sh, look: cat, move: mv, deploy: sh deploy.sh, open: "true;" }`,
   "shout.sh": 'echo ran >> $HOME/count; for f in "$@"; do tr a-z A-Z < "$f" > tmp; mv tmp "$f"; done',
   "show.sh": 'for word in "$@"; do echo "[$word]"; done; if [ "$1" = -u ]; then echo new > a.txt; fi',
   "a.txt": "quiet\n",
@@ -80,6 +80,21 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
       await started.post(`approvals/${id}`, { decision: "approve" });
       expect(onBranch(await started.finished(), "locked/b.txt")).toBe("QUIET");
       expect(started.outputs[1]).toMatch(/count\nran$/);
+    });
+
+    test("cannot uncover a file by moving the folder above it", async () => {
+      const files = { ...FILES, ".gitignore": "ignored", "outer/private/d.txt": "HIDDEN", "outer/other": "" };
+      const done = await run([script("move", "outer", "ignored"), use("run_test_suite")], {
+        files,
+        workflow: "denying",
+        checks: ["find ignored outer -type f"],
+      });
+      expect(done.all("denied")).toMatchObject([{ layer: "approval" }]);
+      expect(done.outputs[1].split("\n").slice(1).sort()).toEqual([
+        "ignored/other",
+        "outer/other",
+        "outer/private/d.txt",
+      ]);
     });
 
     test("can read no file, and run no command, that a rule denies", async () => {

@@ -67,11 +67,11 @@ describe("a run's session", () => {
     expect(pool.requestsOf(run.id)).toEqual([]);
   });
 
-  test.concurrent("is rebuilt when lost, with setup run again on the files that the run started with", async () => {
+  test.concurrent("is rebuilt when lost, and set up for the files as they then are", async () => {
     const answer = held(say("Done."));
     const files = {
       ...BUGGY,
-      "sixphase.yaml": "setup: cp add.sh seen\nchecks: [sh test/add.sh, grep -e - seen]",
+      "sixphase.yaml": "setup: cp add.sh seen\nchecks: [sh test/add.sh, grep + seen]",
     };
     const run = await service.start({ action: [FIX, answer] }, { files });
     await answer.requested;

@@ -181,7 +181,7 @@ describe.concurrent("the checks", () => {
 });
 
 describe.concurrent("setup", () => {
-  test("runs once, and what it installs is there for the checks but not on the branch", async () => {
+  test("runs once in each environment, and what it installs is there for the checks but not on the branch", async () => {
     const files = {
       "sixphase.yaml":
         "setup: mkdir -p deps && echo x >> deps/count\nchecks: ['test $(wc -l < deps/count) = 1']",
@@ -191,7 +191,7 @@ describe.concurrent("setup", () => {
       { files },
     );
     expect(run.record).toMatchObject({ verified: true, changed_files: ["a.txt"] });
-    expect(run.all("setup")).toHaveLength(1);
+    expect(run.all("check").map(({ passed }) => passed)).toEqual([true, true, true]);
     expect(existsSync(join(run.repo, "deps"))).toBe(false);
   });
 

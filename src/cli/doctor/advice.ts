@@ -1,11 +1,6 @@
 import { stringify } from "yaml";
+import { MISSING_PROGRAM, NO_NETWORK, NO_SERVER } from "../../workspace/environments/symptoms.js";
 import type { Inspection } from "../../workspace/source.js";
-
-const MISSING_PROGRAM =
-  /(?:^|: )([\w.+-]+): (?:command )?not found$|make.*: ([\w.+-]+): No such file or directory$/m;
-const NO_SERVER = /ECONNREFUSED|connection refused/i;
-const NO_NETWORK =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|could not resolve|name resolution|network is unreachable|UnknownHost/i;
 
 /** The likely cause of a failed setup or check, by its output, and the sixphase.yaml to start from. */
 export function adviseOn(output: string, { profile, projects }: Inspection): string {

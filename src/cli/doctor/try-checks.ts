@@ -64,7 +64,14 @@ async function* tryIn(
   const shell = await workspaces
     .open(run, signal)
     .then((checkout) =>
-      readyToVerify({ run, checkout, secrets, signal, emit: (event) => events.push(event) }),
+      readyToVerify({
+        run,
+        checkout,
+        secrets,
+        signal,
+        emit: (event) => events.push(event),
+        mayAddPackages: () => true,
+      }),
     )
     .catch(messageOf);
   for (const detail of run.progress.notices) yield { subject: "setup", status: "warning", detail };

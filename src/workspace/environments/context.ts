@@ -3,6 +3,7 @@ import type { EventBody } from "../../runs/events.js";
 import type { Run } from "../../runs/run.js";
 import type { Checkout } from "../checkout.js";
 import type { ShellCommand, ShellResult } from "../shell-command.js";
+import type { Project } from "../toolchains/toolchain.js";
 import { passedVariables } from "../variables.js";
 import { outputsOf, type Recipe } from "./recipe.js";
 
@@ -12,6 +13,8 @@ export interface CommandContext {
   secrets: Secrets;
   signal: AbortSignal;
   emit(event: EventBody): void;
+  /** Whether the operator lets this run fetch packages for these projects that its starting files do not name. */
+  mayAddPackages(projects: readonly Project[]): boolean;
 }
 
 export type Grants = Pick<ShellCommand, "purpose" | "network"> &

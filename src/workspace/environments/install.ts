@@ -7,10 +7,15 @@ import type { ShellResult } from "../shell-command.js";
 import { type CommandContext, Shell } from "./context.js";
 import { type Recipe, toolchainsOf } from "./recipe.js";
 
+/** Redacting a password such as "admin", or a user's address, would garble every file that has it. */
+const DISTINCTIVE = /^(?![^:]*@\w+\.)(.{16,}|(?=.*\d)(?=.*\D).{10,})$/;
+
 /** How some commands with a network went. They stop at the first failure, which `command` then is. */
 export interface Install extends ShellResult {
   command: string;
   reached: string[];
+  /** The operator does not let it reach any host. */
+  isBarred?: boolean;
 }
 
 /** For the user's own commit, which may use the whole network. The gateway signs in to feeds, and notes the hosts. */
@@ -29,33 +34,45 @@ export async function installUntrusted(
   known: readonly string[],
   options: { purpose: "install" | "update"; hide?: string[] } = { purpose: "install" },
 ): Promise<Install> {
-  const { workflow } = context.run.spec;
+  const { run, checkout } = context;
+  const { workflow, source } = run.spec;
+  const isAdding = recipe.packages !== (await checkout.recipe(run.progress.profile, source.tree)).packages;
+  // A call of the tool has been through the rules already.
+  const isBarred =
+    !canInstall(workflow) ||
+    (isAdding && options.purpose === "install" && !context.mayAddPackages(recipe.projects));
   const feeds = await feedsFor(context, recipe);
   const shell = new Shell(context, recipe);
-  const network = hasNetwork(context.run.workflow);
+  const network = !isBarred && hasNetwork(run.workflow);
   const attempt = (more: readonly string[]): Promise<Install> => {
-    const hosts = canInstall(workflow)
-      ? [...feeds.hosts, ...known, ...(workflow.package_hosts ?? []), ...more]
-      : [];
+    const hosts = isBarred ? [] : [...feeds.hosts, ...known, ...(workflow.package_hosts ?? []), ...more];
     const gateway = { feeds, allowed: network ? ("any" as const) : hosts };
     return inTurn(steps, (step) => shell.run(step, { ...options, network, gateway }));
   };
 
   let install = await attempt([]);
-  if (install.exitCode !== 0 && install.refused?.length && canInstall(workflow)) {
+  if (install.exitCode !== 0 && install.refused?.length && !isBarred) {
     const probed = await probe(context, recipe, feeds);
     if (install.refused.some((host) => probed.includes(host))) install = await attempt(probed);
   }
-  return install;
+  return { ...install, isBarred };
 }
 
-export function describeInstall(install: Install, { run }: CommandContext): string {
-  const { command, refused = [], output } = install;
-  const remedy = canInstall(run.spec.workflow)
-    ? "Installs reach only package registries. The operator can add a host to package_hosts in workflows.yaml."
-    : "This workflow has permissions.packages set to false, so installs reach no host.";
+export function describeInstall(install: Install): string {
+  const { command, refused = [], output, isBarred } = install;
+  const remedy = isBarred
+    ? "permissions.packages, or a rule about update_dependencies, keeps this install from every host."
+    : "Installs reach only package registries. The operator can add a host to package_hosts in workflows.yaml.";
   const refusal = refused.length > 0 && `Refused: ${refused.slice(0, 10).join(", ")}. ${remedy}`;
-  return [`"${command}" ${describeExit(install)}.`, refusal, output].filter(Boolean).join("\n");
+  const failure = install.exitCode !== 0 && `"${command}" ${describeExit(install)}.`;
+  return [failure, refusal, output].filter(Boolean).join("\n");
+}
+
+/** Of neighbouring lines that differ only in their counts, the last says it all. */
+function withoutProgress(output: string): string {
+  const shapeOf = (line = ""): string => line.replace(/(?<= )\d+\b(?![.-])/g, "0");
+  const lines = output.split("\n");
+  return lines.filter((line, index) => shapeOf(line) !== shapeOf(lines[index + 1])).join("\n");
 }
 
 export async function feedsFor(
@@ -63,7 +80,8 @@ export async function feedsFor(
   recipe: Pick<Recipe, "projects">,
 ): Promise<Feeds> {
   const feeds = await checkout.feeds(toolchainsOf(recipe).map(({ name }) => name));
-  for (const value of secretsOf(feeds)) secrets.learn({ kind: "package feed's credential", value });
+  for (const value of secretsOf(feeds).filter((secret) => DISTINCTIVE.test(secret)))
+    secrets.learn({ kind: "package feed's credential", value });
   // In a session with no sandbox, a command could read them from the runner.
   return checkout.session && !checkout.session.isConfined
     ? { ...feeds, logins: [], proxy: { except: [] } }
@@ -97,7 +115,7 @@ async function inTurn(
     timedOut: false,
     ...results.at(-1),
     command,
-    output: results.map(({ output }) => output).join("\n"),
+    output: results.map(({ output }) => withoutProgress(output)).join("\n"),
     reached: [...new Set(results.flatMap(({ reached = [] }) => reached))],
     refused: [...new Set(results.flatMap(({ refused = [] }) => refused))],
   });

@@ -1,8 +1,11 @@
 import { statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { ifExists } from "../../errors.js";
 import type { Checkpoint } from "../../runs/events.js";
 import { clip } from "../../runs/markup.js";
 import type { Run } from "../../runs/run.js";
 import { describeExit } from "../command.js";
+import { lfsFolder } from "../contents/lfs.js";
 import { WorkspaceError } from "../history.js";
 import { inSequence } from "../profile.js";
 import { findProgram, passedVariables } from "../variables.js";
@@ -25,8 +28,8 @@ export function originRecipe({ run, checkout }: CommandContext): Promise<Recipe>
   return checkout.recipe(run.progress.profile, originOf(run).tree);
 }
 
-/** Leaves the checkout with that environment, at any checkpoint, or else ends the run. */
-export async function setUpOrigin(context: CommandContext): Promise<void> {
+/** Leaves the checkout with that environment and the files of `at`, or else ends the run. */
+export async function setUpOrigin(context: CommandContext, at: Checkpoint): Promise<void> {
   const { run, checkout } = context;
   // Later, a passing failure must not take away checks that the run has counted on.
   const mayFallBack = !run.has(HOSTS);
@@ -41,19 +44,17 @@ export async function setUpOrigin(context: CommandContext): Promise<void> {
     const isDetected = project && run.progress.profile.detection?.setup;
     if (!mayFallBack || !isDetected || !(await fallBack(context, project, reason)))
       throw failed(built, context);
-    return setUpOrigin(context);
+    return setUpOrigin(context, at);
   }
+  await run.append({ key: HOSTS, result: built.hosts, iteration: run.progress.iteration, events: [] });
   if (!isBare) await checkout.markInstalled(recipe);
-  await run.append(
-    { key: HOSTS, result: built.hosts, iteration: run.progress.iteration, events: [] },
-    { isLazy: true },
-  );
+  if (!checkout.isAt(at)) await checkout.restore(at);
 }
 
 /** The hosts that its setup used. This may have to run that setup. */
 export async function hostsOfOrigin(context: CommandContext): Promise<string[]> {
   const { run } = context;
-  if (!run.has(HOSTS)) await setUpOrigin(context);
+  if (!run.has(HOSTS)) await setUpOrigin(context, run.progress.checkpoint);
   return run.resultOf(HOSTS) as string[];
 }
 
@@ -123,7 +124,8 @@ async function cacheKey(context: CommandContext, recipe: Recipe): Promise<string
   const feeds = await feedsFor(context, { projects: [] });
   const machine = [home, env.PATH, programs, feeds.variables, feeds.files];
   const granted = [workflow.sandbox.read, passedVariables(env, workflow.pass_env)];
-  return hashOf([source.repo, recipe.key, machine, granted]);
+  const contents = [context.checkout.modules, await ifExists(readdir(lfsFolder(context.checkout.gitFolder)))];
+  return hashOf([source.repo, recipe.key, contents, machine, granted]);
 }
 
 function failed(install: Install, { run, secrets }: CommandContext): WorkspaceError {

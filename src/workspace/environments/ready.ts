@@ -16,44 +16,48 @@ export interface SetupFailure {
 const IS_REPEATABLE = "environment:is repeatable";
 const IS_TOUCHED = "environment:is touched";
 const NOT_REPEATABLE =
-  'The setup fails on the starting commit too when it reaches only package registries, so the checks run on what it built from that commit. Make any build part of the checks, or add the hosts that it needs to "package_hosts".';
+  'The setup fails on the starting commit too when it is held to package registries, so the checks run on what it installed for that commit. Make any build part of the checks, or add the hosts that it needs to "package_hosts".';
 
-/** For a command of the agent's choice, whose ignored files no verdict may then rest on. */
-export async function readyToChange(context: CommandContext): Promise<Shell> {
-  const { run } = context;
-  await run.append({ key: IS_TOUCHED, iteration: run.progress.iteration, events: [] });
-  return readyAsItIs(context);
-}
-
-/** The environment as it stands, or the starting commit's if there is none. */
-export async function readyAsItIs(context: CommandContext): Promise<Shell> {
+/** Gives a checkout that has no environment the starting commit's. */
+export async function ensureSetUp(context: CommandContext): Promise<void> {
   const { run, checkout, signal } = context;
-  const { checkpoint } = run.progress;
   await checkout.session?.connect(run, signal);
-  if (!(await checkout.installed())?.isWhole) {
-    await setUpOrigin(context);
-    if (!checkout.isAt(checkpoint)) await checkout.restore(checkpoint);
-  }
-  return new Shell(context, await checkout.recipe(run.progress.profile, checkpoint.tree));
+  if ((await checkout.installed())?.isWhole) return;
+  await setUpOrigin(context, run.progress.checkpoint);
 }
 
-/** For a script or a command. It has the manifests' packages if they install, and runs even if they do not. */
+/** The environment as it stands. */
+export async function readyAsItIs(context: CommandContext): Promise<Shell> {
+  const { run, checkout } = context;
+  await ensureSetUp(context);
+  await markTouched(context);
+  return new Shell(context, await checkout.recipe(run.progress.profile, run.progress.checkpoint.tree));
+}
+
+/** For the agent's shell, where it builds for itself. It has the manifests' packages if they install. */
 export async function readyForCommands(context: CommandContext): Promise<Shell> {
-  const shell = await readyToChange(context);
+  const shell = await readyAsItIs(context);
   const { packages } = await standing(context);
   if (packages !== shell.recipe.packages && canInstall(context.run.workflow))
     await refresh(context, shell.recipe);
   return shell;
 }
 
-/** For the agent's own checks. Setup is repeated in place, as far as the edits call for, so that no build is stale. */
+/** A script runs even if the files cannot be set up, since it may be what mends them. */
+export async function readyForScripts(context: CommandContext): Promise<Shell> {
+  const shell = await readyForChecks(context);
+  return shell instanceof Shell ? shell : readyAsItIs(context);
+}
+
+/** For the agent's own checks. Setup is repeated, in place if it can be, as far as the edits call for, so that no build is stale. */
 export async function readyForChecks(context: CommandContext): Promise<Shell | SetupFailure> {
   const shell = await readyAsItIs(context);
   const wanted = shell.recipe;
   const origin = await originRecipe(context);
   const { key } = await standing(context);
   if (key === wanted.key) return shell;
-  if (canUseOrigin(context, wanted, origin)) return key === origin.key ? shell : readyToVerify(context);
+  if (usesOrigin(context, wanted, origin) && key === origin.key && wanted.rebuild === "all") return shell;
+  if (usesOrigin(context, wanted, origin) || wanted.rebuild === "all") return readyToVerify(context);
 
   const install = await refresh(context, wanted);
   if (install.exitCode === 0) return shell;
@@ -72,23 +76,20 @@ export async function readyToVerify(
   const origin = await originRecipe(context);
   const wanted = await checkout.recipe(run.progress.profile, at.tree);
 
-  const install = canUseOrigin(context, wanted, origin)
+  let install = usesOrigin(context, wanted, origin)
     ? undefined
     : await buildAfresh(context, wanted, at, hosts);
-  const hasFailed = install && install.exitCode !== 0;
-  if (hasFailed && wanted.packages === origin.packages) await learnIfRepeatable(context, origin, hosts);
+  if (install && install.exitCode !== 0 && wanted.packages === origin.packages)
+    await learnIfRepeatable(context, origin, hosts);
+  if (usesOrigin(context, wanted, origin)) install = await buildOnOrigin(context, wanted, at, hosts);
 
-  const usesOrigin = canUseOrigin(context, wanted, origin);
-  if (usesOrigin && (run.has(IS_TOUCHED) || ((await checkout.installed())?.key ?? "") !== origin.key)) {
-    await checkout.wipe();
-    await setUpOrigin(context);
-  }
   if (!checkout.isAt(at)) await checkout.restore(at);
-  if (install && !usesOrigin) reportSetup(context, install);
-  return hasFailed && !usesOrigin ? failure(install, context) : new Shell(context, wanted);
+  await markTouched(context);
+  if (install) reportSetup(context, install);
+  return install && install.exitCode !== 0 ? failure(install, context) : new Shell(context, wanted);
 }
 
-function canUseOrigin({ run }: CommandContext, wanted: Recipe, origin: Recipe): boolean {
+function usesOrigin({ run }: CommandContext, wanted: Recipe, origin: Recipe): boolean {
   return (
     wanted.key === origin.key ||
     (wanted.packages === origin.packages && run.resultOf(IS_REPEATABLE) === false)
@@ -100,13 +101,19 @@ async function standing(context: CommandContext): Promise<Pick<Recipe, "key" | "
   return (await context.checkout.installed()) ?? originRecipe(context);
 }
 
+/** No verdict may rest on the ignored files that a command leaves, such as a build of sources that have since gone. */
+function markTouched({ run }: CommandContext): Promise<void> {
+  return run.append({ key: IS_TOUCHED, iteration: run.progress.iteration, events: [] });
+}
+
 async function refresh(context: CommandContext, wanted: Recipe): Promise<Install> {
   const { run, checkout } = context;
-  const steps = (await standing(context)).inputs === wanted.inputs ? wanted.rebuild : wanted.steps;
   const hosts = await hostsOfOrigin(context);
-  await checkout.markChanging(wanted);
+  const { inputs } = await standing(context);
+  const steps = inputs === wanted.inputs && wanted.rebuild !== "all" ? wanted.rebuild : wanted.steps;
+  await checkout.markChanging();
   const install = await installUntrusted(context, wanted, steps, hosts);
-  if (install.exitCode === 0) await checkout.markInstalled(wanted);
+  await (install.exitCode === 0 ? checkout.markInstalled(wanted) : checkout.markChanging(wanted));
   await checkout.restore(run.progress.checkpoint);
   return install;
 }
@@ -125,6 +132,26 @@ async function buildAfresh(
   return install;
 }
 
+/** Where only the setup's build can be repeated, that runs on top of what the rest of it installed. */
+async function buildOnOrigin(
+  context: CommandContext,
+  wanted: Recipe,
+  at: Checkpoint,
+  hosts: string[],
+): Promise<Install | undefined> {
+  const { run, checkout } = context;
+  const { key } = await originRecipe(context);
+  if (run.has(IS_TOUCHED) || ((await checkout.installed())?.key ?? "") !== key) {
+    await checkout.wipe();
+    await setUpOrigin(context, at);
+  }
+  const builds = wanted.key === key || wanted.rebuild === "all" ? [] : wanted.rebuild;
+  if (builds.length === 0) return undefined;
+  await checkout.restore(at);
+  await checkout.markChanging(wanted);
+  return installUntrusted(context, wanted, builds, hosts);
+}
+
 /** A setup that needs more than the gateway gives is no fault of the change's. */
 async function learnIfRepeatable(context: CommandContext, origin: Recipe, hosts: string[]): Promise<void> {
   const { run, checkout } = context;
@@ -141,6 +168,6 @@ function failure(install: Install, context: CommandContext): SetupFailure {
   const advice = canInstall(context.run.spec.workflow)
     ? " After editing a manifest, call update_dependencies."
     : "";
-  const report = `FAILED: these files cannot be set up, so no check ran.${advice}\n${describeInstall(install, context)}`;
+  const report = `FAILED: these files cannot be set up, so no check ran.${advice}\n${describeInstall(install)}`;
   return { command, exitCode, report };
 }

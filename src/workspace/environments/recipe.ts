@@ -10,8 +10,8 @@ export interface Recipe {
   projects: Project[];
   /** Each runs in turn, with a network. */
   steps: string[];
-  /** The part of the steps that builds from source files, if any does. */
-  rebuild: string[];
+  /** The part of the steps that builds from source files, to be run again in place. "all" if only a new setup will do. */
+  rebuild: string[] | "all";
   /** Equal for trees that can share an environment. */
   key: string;
   /** Equal for trees with the same manifests, lockfiles and settings. */
@@ -20,6 +20,10 @@ export interface Recipe {
   packages: string;
 }
 
+/** Commands that developers run again and again in one place. Another, such as `cp -r`, may not bear that. */
+const BUILD =
+  /^((npm run|pnpm( run)?|yarn( run)?) [\w:-]*(build|compile|generate)[\w:-]*|dotnet build( --[\w-]+)*)$/;
+
 const matcher = (globs: string[]): ((path: string) => boolean) => {
   const matches = picomatch(globs, { dot: true });
   return (path) => matches(path);
@@ -27,6 +31,11 @@ const matcher = (globs: string[]): ((path: string) => boolean) => {
 const MANIFESTS = TOOLCHAINS.map((toolchain) => ({ toolchain, has: matcher(toolchain.manifests) }));
 
 export const isInput: (path: string) => boolean = matcher(TOOLCHAINS.flatMap(({ inputs }) => inputs));
+
+/** Whether an update's change to a file is one to keep. */
+export const isUpdated: (path: string) => boolean = matcher(
+  TOOLCHAINS.flatMap(({ inputs, vendored = [] }) => [...inputs, ...vendored]),
+);
 
 export async function recipeFor(profile: Profile, files: TreeFiles): Promise<Recipe> {
   const { detection, env } = profile;
@@ -38,7 +47,9 @@ export async function recipeFor(profile: Profile, files: TreeFiles): Promise<Rec
   const inputs = hashOf(lines);
   const packages = await Promise.all(lines.map(([path]) => packagesNamedBy(files, path)));
   const key =
-    steps.length > 0 ? hashOf([steps, env, rebuild.length > 0 ? [...files.entries.values()] : inputs]) : "";
+    steps.length > 0
+      ? hashOf([steps, env, rebuild === "all" || rebuild.length > 0 ? [...files.entries.values()] : inputs])
+      : "";
   return { projects, steps, rebuild, key, inputs, packages: hashOf(packages.filter(Boolean)) };
 }
 
@@ -85,12 +96,24 @@ function stepsFor(projects: Project[], { setup, detection }: Profile): Pick<Reci
   if (detection?.setup) return { steps: installs, rebuild };
   if (!setup) return { steps: [], rebuild: [] };
 
-  const known = inSequence(installs);
-  if (setup === known) return { steps: [setup], rebuild };
-  const addsToKnown = known && !/\bcd /.test(known) && setup.startsWith(`${known} && `);
-  return { steps: [setup], rebuild: addsToKnown ? [...rebuild, setup.slice(known.length + 4)] : [setup] };
+  if (setup === inSequence(installs)) return { steps: [setup], rebuild };
+
+  const atRoot = toolchainsOf({ projects: projects.filter(({ folder, install }) => install && !folder) });
+  const parts = setup.split(" && ");
+  const builds = parts.filter((part) => !atRoot.some((toolchain) => toolchain.installs?.test(part)));
+  const isSeparable = builds.length < parts.length && builds.every((part) => BUILD.test(part));
+  return { steps: [setup], rebuild: isSeparable ? [...rebuild, ...builds] : "all" };
 }
 
-function fallenBack({ toolchain, folder, fallback }: Project): Project {
-  return { toolchain, folder, scripts: {}, suggested: [], needs: [], checks: [], ...fallback };
+function fallenBack({ toolchain, folder, rebuild, fallback }: Project): Project {
+  return {
+    toolchain,
+    folder,
+    scripts: {},
+    suggested: [],
+    needs: [],
+    checks: [],
+    ...fallback,
+    rebuild: rebuild && fallback?.install,
+  };
 }

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import type { Confiner } from "./policy.js";
 
 /** What ordinary programs ask of the system. The keychain and Launch Services are left out on purpose. */
@@ -38,8 +39,8 @@ const NETWORK = `(allow system-socket)
 export const seatbelt: Confiner = (argv, policy) => {
   const { readable, hidden, writable, readOnly, masked, network, onlyPort = "*" } = policy;
   const parameters: string[] = [];
-  const rule = (effect: string, paths: readonly string[]): string[] =>
-    paths.map((path) => `(${effect} (subpath (param "P${parameters.push(path) - 1}")))`);
+  const rule = (effect: string, paths: readonly string[], filter = "subpath"): string[] =>
+    paths.map((path) => `(${effect} (${filter} (param "P${parameters.push(path) - 1}")))`);
   const profile = [
     BASE,
     network ? NETWORK : loopback(onlyPort),
@@ -51,6 +52,8 @@ export const seatbelt: Confiner = (argv, policy) => {
     ...rule("allow file-read* file-read-data", readOnly),
     ...rule("deny file-write*", [...readOnly, ...masked]),
     ...rule("deny file-read-data", masked),
+    // Rules go by path, so renaming a folder would uncover what is in it.
+    ...rule("deny file-write-unlink", [...new Set(masked.flatMap(foldersAbove))], "literal"),
   ].join("\n");
   return [
     "/usr/bin/sandbox-exec",
@@ -60,3 +63,7 @@ export const seatbelt: Confiner = (argv, policy) => {
     ...argv,
   ];
 };
+
+function foldersAbove(path: string): string[] {
+  return dirname(path) === "/" ? [] : [dirname(path), ...foldersAbove(dirname(path))];
+}

@@ -16,6 +16,7 @@ export const cargo: Toolchain = {
     const manifest = path.endsWith(".toml") && parseManifest("toml", text);
     return manifest ? valuesOf(manifest, PACKAGE_TABLES) : text;
   },
+  installs: /^cargo fetch( --locked)?$/,
   outputs: ["target/", "!**/src/**/target/"],
   probe: `cargo init --vcs none --lib --name probe && echo 'itoa = "1"' >> Cargo.toml && cargo fetch`,
   async detect(tree) {

@@ -59,6 +59,7 @@ export const dotnet: Toolchain = {
     // A version may be a property that is set in another file.
     return [...packages, ...valuesOf(manifest, /^(?!(Assembly|File|Lang|Informational)Version$)\w+Version$/)];
   },
+  installs: /^dotnet (tool )?restore( --[\w-]+)*$/,
   outputs: ["obj/", "**/bin/Debug/", "**/bin/Release/", "TestResults/"],
   async detect(tree) {
     const projects: Project[] = [];

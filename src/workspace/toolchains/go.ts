@@ -15,6 +15,8 @@ export const go: Toolchain = {
   name: "go",
   manifests: MANIFESTS,
   inputs: [...MANIFESTS, "**/vendor/modules.txt"],
+  vendored: ["**/vendor/**"],
+  installs: /^go mod download$/,
   outputs: [],
   // A proxy may send only the larger modules on to another host.
   probe: "go mod init probe && go get golang.org/x/text@v0.14.0",

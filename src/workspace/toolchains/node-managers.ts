@@ -1,6 +1,6 @@
 import { strings } from "./manifest.js";
 import type { Package } from "./node-workspace.js";
-import { steps } from "./shell.js";
+import { inFolder, quotePath, steps } from "./shell.js";
 import type { Tree } from "./toolchain.js";
 import { at } from "./tree.js";
 
@@ -65,6 +65,12 @@ export async function managerOf(tree: Tree, { folder, manifest }: Package): Prom
   return has("yarn.lock") ? yarnClassic(true, 1) : yarnBerry(false, 4);
 }
 
+/** Corepack goes by the folder that it starts in, and a member may pin a version that was never fetched. */
+export function forMember(program: Manager["program"], folder: string, args: string): string {
+  if (program === "npm" || !folder) return inFolder(folder, `${program} ${args}`);
+  return `${program} ${program === "pnpm" ? "--dir" : "--cwd"} ${quotePath(folder)} ${args}`;
+}
+
 function npm(isLocked: boolean): Manager {
   const install = isLocked ? "npm ci" : "npm install --no-package-lock";
   return {
@@ -73,7 +79,7 @@ function npm(isLocked: boolean): Manager {
     install,
     reinstall: `${install} --offline`,
     update: "npm install",
-    list: "npm ls --depth=0",
+    list: "npm ls --depth=0 2>/dev/null",
     testAll: "npm test --workspaces --if-present",
     lifecycle: ALL_SCRIPTS,
   };

@@ -1,7 +1,7 @@
 import { parseManifest, pick, table } from "./manifest.js";
 import { testsNeedBuild } from "./node-build.js";
 import { lifecycleCommands } from "./node-lifecycle.js";
-import { type Manager, managerOf, NODE_PROBE } from "./node-managers.js";
+import { forMember, type Manager, managerOf, NODE_PROBE } from "./node-managers.js";
 import {
   dependenciesOf,
   type Package,
@@ -10,7 +10,7 @@ import {
   type Workspace,
 } from "./node-workspace.js";
 import { place } from "./project.js";
-import { inFolder, optional, quote, steps } from "./shell.js";
+import { optional, quote, steps } from "./shell.js";
 import type { Commands, Project, Toolchain, Tree } from "./toolchain.js";
 import { at, contains, isAside, relative } from "./tree.js";
 
@@ -35,6 +35,8 @@ export const node: Toolchain = {
       ? pick(manifest, /ependencies|^(overrides|resolutions|workspaces|pnpm|packageManager)$/)
       : text;
   },
+  vendored: ["**/.pnp.*"],
+  installs: /^(npm (ci|i|install)|pnpm (i|install)|yarn( install)?)( --[\w=-]+)*$/,
   outputs: ["node_modules/", ".pnpm-store/", ".pnp.*", "**/.yarn/install-state.gz", "**/.yarn/unplugged/"],
   probe: NODE_PROBE,
   async detect(tree) {
@@ -94,12 +96,12 @@ function checksOf({ root, members }: Workspace, { program, testAll }: Manager): 
   );
   const leavesSomeOut = members.some((member) => member.scripts.test && !tested.includes(member));
   if (testAll && tested.length > 0 && !leavesSomeOut) return [testAll];
-  return tested.map(({ folder }) => inFolder(relative(root.folder, folder), `${program} test`));
+  return tested.map(({ folder }) => forMember(program, relative(root.folder, folder), "test"));
 }
 
 function scriptsOf({ root, members }: Workspace, { program }: Manager): Record<string, string> {
   // Only npm keeps the arguments for itself unless they follow "--".
-  const run = (name: string): string => `${program} run ${quote(name)}${program === "npm" ? " --" : ""}`;
+  const run = (name: string): string => `run ${quote(name)}${program === "npm" ? " --" : ""}`;
   const names = ({ scripts }: Package): string[] => Object.keys(scripts).filter((name) => /^\w/.test(name));
   const isEveryday = (name: string): boolean => /^(test|build|lint|format)$/.test(name);
   const ofMembers = members
@@ -109,8 +111,8 @@ function scriptsOf({ root, members }: Workspace, { program }: Manager): Record<s
     .sort((a, b) => Number(isEveryday(b.name)) - Number(isEveryday(a.name)))
     .slice(0, MAX_MEMBER_SCRIPTS);
   return Object.fromEntries([
-    ...names(root).map((name) => [name, run(name)]),
-    ...ofMembers.map(({ name, folder }) => [`${folder}:${name}`, inFolder(folder, run(name))]),
+    ...names(root).map((name) => [name, `${program} ${run(name)}`]),
+    ...ofMembers.map(({ name, folder }) => [`${folder}:${name}`, forMember(program, folder, run(name))]),
   ]);
 }
 

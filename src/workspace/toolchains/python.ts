@@ -24,6 +24,14 @@ export const python: Toolchain = {
     const installers = pick(manifest.tool, /^(uv|poetry)$/);
     return valuesOf({ ...manifest, tool: installers }, /dependenc|^(requires|sources?|index)$/);
   },
+  installs: new RegExp(
+    `^(${[
+      "python3? -m venv \\.?venv",
+      "(\\.?venv/bin/)?(python3? -m )?pip3? install( --user| -U| -r requirements[\\w-]*\\.txt| -e \\.| [a-z][\\w-]*)+",
+      "uv sync( --(frozen|locked|dev|all-extras|all-groups))*",
+      "poetry install",
+    ].join("|")})$`,
+  ),
   outputs: [".venv/", "__pycache__/", "*.egg-info/", ".pytest_cache/", ".ruff_cache/", ".mypy_cache/"],
   probe: "python3 -m pip download --no-deps --no-cache-dir six || uv pip install --no-cache --target . six",
   async detect(tree) {

@@ -50,8 +50,12 @@ export interface Toolchain {
   inputs: string[];
   /** Globs of the inputs that say which packages are used. */
   manifests: string[];
+  /** Globs of the other files that an update writes, and that a repository may commit. */
+  vendored?: string[];
   /** The part of a manifest that names packages, where that is not the whole of it. */
   packagesIn?(path: string, text: string): unknown;
+  /** Matches a command of a stated setup that only installs, and so reads no more than `install` does. */
+  installs?: RegExp;
   /** What it leaves in a checkout and nobody commits, as lines of a .gitignore. */
   outputs: string[];
   /** Fetches one small package into an empty folder, which shows the hosts that the machine's settings lead to. */
