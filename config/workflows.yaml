@@ -31,9 +31,6 @@ defaults:
 workflows:
   coder: {}
 
-  builder:
-    permissions: { shell_exec: sandbox }
-
   researcher:
     kind: retrieval
     prompt: researcher
@@ -59,3 +56,6 @@ workflows:
     permissions: { fs_write: false, ask_user: false }
     delegates: []
     mcp_servers: []
+
+  builder:
+    permissions: { shell_exec: sandbox } # unless your own defaults set it to false

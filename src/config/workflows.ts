@@ -165,8 +165,20 @@ export const workflowsFileSchema = z.strictObject({
 
 const ITERATION_CAPS = { retrieval: 5, reasoning: 7, coding: 60 };
 
+const forbidsShell = z.object({
+  defaults: z.object({ permissions: z.object({ shell_exec: z.literal(false) }) }),
+});
+
+/** The shipped `builder` must not hand out a shell that the operator's defaults rule out. */
+function withShellLimit([shipped, ...own]: readonly YamlFile[]): YamlFile[] {
+  if (!shipped) return own;
+  if (!own.some(({ value }) => forbidsShell.safeParse(value).success)) return [shipped, ...own];
+  const limit = { workflows: { builder: { permissions: { shell_exec: false } } } };
+  return [{ ...shipped, value: merge(shipped.value, limit) }, ...own];
+}
+
 export function parseWorkflows(files: readonly YamlFile[]): Map<string, Workflow> {
-  const { defaults, workflows } = parseLayers(workflowsFileSchema, files);
+  const { defaults, workflows } = parseLayers(workflowsFileSchema, withShellLimit(files));
   const names = Object.keys(workflows);
   return new Map(
     Object.entries(workflows).map(([name, own]) => {

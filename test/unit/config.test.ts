@@ -94,3 +94,15 @@ test.each([
 ])("the repository %j gets the profile %j", async (files, profile) => {
   expect((await inspectSource(repoWith(files), "HEAD", "any")).profile).toMatchObject(profile);
 });
+
+test.each([
+  ["defaults: { max_cost_usd: 1 }", "sandbox"],
+  ["defaults: { permissions: { shell_exec: false } }", false],
+  [
+    "defaults: { permissions: { shell_exec: false } }\nworkflows: { builder: { permissions: { shell_exec: sandbox } } }",
+    "sandbox",
+  ],
+])("with %j the builder's shell is %s", async (text, shell) => {
+  const { workflows } = await loadConfig(folderWith({ "workflows.yaml": text }));
+  expect(workflows.get("builder").permissions.shell_exec).toBe(shell);
+});
