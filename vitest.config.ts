@@ -12,6 +12,8 @@ export default defineConfig({
       project("embedded", ["test/{blackbox,cli,upgrade}/**/*.test.ts"]),
       project("engine", ["test/{blackbox,engine}/*.test.ts"], {
         provide: { host: "engine" },
+        // These spend minutes in package managers and sandboxes, inside steps that no engine affects.
+        exclude: ["test/blackbox/{packages,environments}.test.ts"],
         testTimeout: 400_000,
         hookTimeout: 300_000,
       }),

@@ -15,7 +15,11 @@ export const shellCommandSchema = z.strictObject({
   network: z.boolean(),
   /** Gives the command a way to package registries. With "any", the gateway only records where it goes. */
   gateway: z
-    .strictObject({ feeds: feedsSchema, allowed: z.union([z.literal("any"), z.array(z.string())]) })
+    .strictObject({
+      feeds: feedsSchema,
+      isForJava: z.boolean(),
+      allowed: z.union([z.literal("any"), z.array(z.string())]),
+    })
     .optional(),
   /** Files in the checkout that it must not read. */
   hide: z.array(z.string()),

@@ -8,7 +8,7 @@ import { folderWith, repoWith } from "../support/files.js";
 const withWorkflows = (text) => loadConfig(folderWith({ "workflows.yaml": text }));
 
 describe("the shipped config", () => {
-  test("has five workflows with their own prompts and priced models, and three on high", async () => {
+  test("has six workflows with five prompts, priced models, and three on high", async () => {
     const config = await loadConfig(undefined);
     const workflows = [...config.workflows.values()];
     const prompts = await Promise.all(workflows.map((workflow) => loadPrompts(config.folders, workflow)));
@@ -17,7 +17,14 @@ describe("the shipped config", () => {
       workflows.map(
         ({ name, thinking_level, max_iterations }) => `${name} ${thinking_level} ${max_iterations}`,
       ),
-    ).toEqual(["coder low 60", "researcher low 5", "planner high 7", "spec-auditor high 7", "critic high 7"]);
+    ).toEqual([
+      "coder low 60",
+      "researcher low 5",
+      "planner high 7",
+      "spec-auditor high 7",
+      "critic high 7",
+      "builder low 60",
+    ]);
     expect(new Set(prompts.map(({ system }) => system)).size).toBe(5);
     for (const workflow of workflows) {
       for (const { price } of Object.values(resolveModels(workflow, config.models))) {

@@ -223,6 +223,7 @@ describe("Node", () => {
       "test/a.test.ts": 'import { a } from "a";',
     };
     expect(await checks(tree)).toEqual(["npm run build && npm test"]);
+    expect((await only(tree)).scripts.test).toBe("npm run build && npm run test --");
     expect(await checks({ ...tree, "tsconfig.json": '"paths": {}' })).toEqual(["npm run build && npm test"]);
     expect(await checks({ ...tree, "vitest.config.ts": "alias: {}" })).toEqual(["npm test"]);
     expect(await checks({ ...tree, "test/a.test.ts": 'import { a } from "../src";' })).toEqual(["npm test"]);

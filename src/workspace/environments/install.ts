@@ -3,9 +3,11 @@ import { describeExit } from "../command.js";
 import { inSequence } from "../profile.js";
 import { secretsOf } from "../registries/credentials.js";
 import type { Feeds } from "../registries/feeds.js";
-import type { ShellResult } from "../shell-command.js";
+import type { ShellCommand, ShellResult } from "../shell-command.js";
 import { type CommandContext, Shell } from "./context.js";
 import { type Recipe, toolchainsOf } from "./recipe.js";
+
+type Way = NonNullable<ShellCommand["gateway"]>;
 
 /** Redacting a password such as "admin", or a user's address, would garble every file that has it. */
 const DISTINCTIVE = /^(?![^:]*@\w+\.)(.{16,}|(?=.*\d)(?=.*\D).{10,})$/;
@@ -20,7 +22,7 @@ export interface Install extends ShellResult {
 
 /** For the user's own commit, which may use the whole network. The gateway signs in to feeds, and notes the hosts. */
 export async function installTrusted(context: CommandContext, recipe: Recipe): Promise<Install> {
-  const gateway = { feeds: await feedsFor(context, recipe), allowed: "any" as const };
+  const gateway = gatewayFor(recipe, await feedsFor(context, recipe), "any");
   for (const text of gateway.feeds.notices) context.emit({ type: "notice", text });
   const shell = new Shell(context, recipe);
   return inTurn(recipe.steps, (step) => shell.run(step, { purpose: "install", network: true, gateway }));
@@ -46,7 +48,7 @@ export async function installUntrusted(
   const network = !isBarred && hasNetwork(run.workflow);
   const attempt = (more: readonly string[]): Promise<Install> => {
     const hosts = isBarred ? [] : [...feeds.hosts, ...known, ...(workflow.package_hosts ?? []), ...more];
-    const gateway = { feeds, allowed: network ? ("any" as const) : hosts };
+    const gateway = gatewayFor(recipe, feeds, network ? "any" : hosts);
     return inTurn(steps, (step) => shell.run(step, { ...options, network, gateway }));
   };
 
@@ -88,6 +90,14 @@ export async function feedsFor(
     : feeds;
 }
 
+function gatewayFor({ projects }: Recipe, feeds: Feeds, allowed: Way["allowed"]): Way {
+  return {
+    feeds,
+    allowed,
+    isForJava: projects.some(({ toolchain }) => ["maven", "gradle"].includes(toolchain)),
+  };
+}
+
 /** Some package managers cannot say where they download from, so one is watched while it fetches a package of our choice. */
 async function probe(context: CommandContext, recipe: Recipe, feeds: Feeds): Promise<string[]> {
   const { run } = context;
@@ -96,7 +106,7 @@ async function probe(context: CommandContext, recipe: Recipe, feeds: Feeds): Pro
   for (const { name, probe } of toolchainsOf(recipe)) {
     const key = `environment:hosts of ${name}`;
     if (probe && !run.has(key)) {
-      const gateway = { feeds, allowed: "any" as const };
+      const gateway = gatewayFor(recipe, feeds, "any");
       const { reached = [] } = await shell.run(probe, { purpose: "probe", network: true, gateway });
       await run.append({ key, result: reached, iteration: run.progress.iteration, events: [] });
     }

@@ -19,6 +19,8 @@ export interface GatewayOptions {
   /** A socket is for a sandbox with a network of its own, where a bridge listens on `ports`. */
   via: "port" | "socket";
   env: Environment;
+  /** Java needs a trust store of its own, which is slow to make. Default: true. */
+  isForJava?: boolean;
 }
 
 /** An HTTP proxy that lets an install reach package registries and nothing else, and signs in for it. */
@@ -40,7 +42,13 @@ export interface Gateway {
 /** Below the ephemeral range, and not one that development servers favour. */
 const BRIDGE_PORT = 23128;
 
-export async function openGateway({ feeds, allowed, via, env }: GatewayOptions): Promise<Gateway> {
+export async function openGateway({
+  feeds,
+  allowed,
+  via,
+  env,
+  isForJava = true,
+}: GatewayOptions): Promise<Gateway> {
   const added = [...(await addedRoots(env)), ...(feeds.certificates ?? [])];
   const roots = distinct([...(await machineRoots()), ...added]);
   const authority = readsTls(feeds, via) ? await createAuthority() : undefined;
@@ -68,7 +76,8 @@ export async function openGateway({ feeds, allowed, via, env }: GatewayOptions):
 
     const own = authority ? [authority.certificate] : [];
     const bundle = own.length + added.length > 0 ? await writeBundle(folder, [...own, ...roots]) : undefined;
-    const javaStore = authority && (await writeJavaStore(folder, authority.certificate, env));
+    const javaStore =
+      authority && isForJava ? await writeJavaStore(folder, authority.certificate, env) : undefined;
     return {
       folder,
       ...(socket && { socket }),

@@ -70,7 +70,12 @@ async function describe(tree: Tree, workspace: Workspace): Promise<Project> {
     rebuild: installs ? await lifecycleCommands(tree, workspace, manager) : undefined,
     update: steps(manager.obtain, manager.update, optional(manager.list)),
     checks: checksOf(workspace, manager).map((check) => steps(build, check)),
-    scripts: scriptsOf(workspace, manager),
+    scripts: Object.fromEntries(
+      Object.entries(scriptsOf(workspace, manager)).map(([name, command]) => [
+        name,
+        steps(/(^|:)test$/.test(name) && build, command),
+      ]),
+    ),
     suggested: Object.entries(root.scripts)
       .filter(([name, script]) => LINT_SCRIPT.test(name) && !/--(fix|write|watch)\b/.test(script))
       .map(([name]) => `${manager.program} run ${name}`),
