@@ -65,6 +65,15 @@ describe.concurrent("doctor", () => {
     expect(stdout).not.toContain("sixphase.yaml");
   });
 
+  test("--checks falls back on the machine's pytest where Python's own environment cannot be made", async () => {
+    const PATH = `${pathWith([], { python3: '[ "$2" = pytest ]' })}:${process.env.PATH}`;
+    const repo = repoWith({ "pyproject.toml": '[project]\nname = "a"', "test_a.py": "def test_a(): pass" });
+    expect(await doctor(repo, ["--checks"], { PATH })).toEqual({
+      code: 0,
+      lines: expect.stringMatching(/warning setup: The python project.*ok check: python3 -m pytest/s),
+    });
+  });
+
   test("names a submodule that is not checked out", async () => {
     const repo = repoWith({ ...BUGGY, ".gitmodules": '[submodule "lib"]\npath = lib\nurl = ../lib\n' });
     git(repo, "update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},lib`);

@@ -3,9 +3,9 @@ import { MISSING_PROGRAM, NO_NETWORK, NO_SERVER } from "../../workspace/environm
 import type { Inspection } from "../../workspace/source.js";
 
 /** The likely cause of a failed setup or check, by its output, and the sixphase.yaml to start from. */
-export function adviseOn(output: string, { profile, projects }: Inspection): string {
+export function adviseOn(output: string, { profile, projects }: Inspection, isSetUp: boolean): string {
   const { checks, env, services } = profile;
-  const setup = profile.detection?.setup ? undefined : profile.setup;
+  const setup = isSetUp && profile.detection?.setup ? undefined : profile.setup;
   const file: Record<string, unknown> = {
     setup,
     checks: checks.length > 0 ? checks : ["./run-tests.sh"],

@@ -52,7 +52,11 @@ async function* tryIn(
   const problem = (subject: string, text: string): Finding => ({
     subject,
     status: "problem",
-    detail: `${clip(secrets.redact(text), 4000)}\n${adviseOn(text, found)}`,
+    detail: `${clip(secrets.redact(text), 4000)}\n${adviseOn(
+      text,
+      found,
+      events.every((event) => event.type !== "setup" || event.passed),
+    )}`,
   });
 
   let startedAt = Date.now();

@@ -66,5 +66,5 @@ async function findMissing(needs: string[], context: CommandContext): Promise<st
     network: false,
     services: {},
   });
-  return output.split("\n");
+  return needs.filter((need) => output.split("\n").includes(need));
 }

@@ -41,12 +41,9 @@ const SYSTEM_SECRETS = [
 
 const ADVICE = "Or set SIXPHASE_SANDBOX=none to run commands unconfined.";
 
-const NAMESPACE_REMEDIES = [
-  "Bubblewrap needs user namespaces.",
-  'On Ubuntu 24.04 and GitHub\'s runners, AppArmor blocks them: run "sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0", or give bwrap an AppArmor profile that allows "userns".',
-  'In Docker, start the container with "--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined".',
-  "Elsewhere, see the sysctls kernel.unprivileged_userns_clone and user.max_user_namespaces.",
-].join(" ");
+const NAMESPACE_REMEDIES =
+  "Allow user namespaces. On Ubuntu 24.04 and GitHub's runners: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0. " +
+  "In Docker: --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined.";
 
 const ON_AZURE =
   "There is no sandbox, and a repository's commands may not run beside the service's identity and keys. " +
