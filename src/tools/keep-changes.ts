@@ -48,7 +48,7 @@ export async function keepingChanges(
   if (!held) await validateChanges(paths, context).catch(undone);
 
   // A command can change a withheld file only by moving a folder above it.
-  const calls = [...paths.map(writeOf), ...withheldAmong(paths, context).map(readOf)];
+  const calls = [...paths.map(writeOf), ...paths.filter((path) => isWithheld(run.spec, path)).map(readOf)];
   await context.permit(calls, `${key}.changes`, tool).catch(async (error) => {
     if (held || error instanceof Denial) undone(error);
     await keepPaths(checkout, paths);

@@ -1,6 +1,10 @@
 import { call, calls, say, use } from "../stand-in/replies.js";
 
-export const CONFIG = { "workflows.yaml": "defaults: { thought_mode: sparse }" };
+/** With a cache, which run builds the environment would be a race, and no run's sites could be known beforehand. */
+export const CONFIG = {
+  "workflows.yaml": "defaults: { thought_mode: sparse }",
+  "service.yaml": "environment_cache_gb: 0",
+};
 
 export const FILES = {
   ".gitignore": "build/\n",

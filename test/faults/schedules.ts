@@ -9,6 +9,9 @@ const DUPLICATES = ["twice", "together", "late"];
 
 const isDurable = ({ site }) => /^(put|append|remove) (?!workspaces)/.test(site);
 const isWrite = ({ kind }) => kind !== "activity" && kind !== "command";
+/** Every command is lent a .git, and every setup wipes and marks, in the same way as the first. */
+const isRepeat = ({ site }) =>
+  /\/(files\/\.git|git\/(HEAD|info)|installed\.json|scratch).* #(?![12]$)/.test(site);
 const takesLock = ({ site }) => /^git (read-tree|update-index|update-ref) /.test(site);
 
 /** Each schedule has its own stream of numbers, so that adding one changes no other. */
@@ -38,8 +41,9 @@ export function schedulesFor(sites, seed) {
         return { kind, name, lives: [[faultAt(site, mode, dice(seed, name))]] };
       }),
     );
-  const ofKind = (...kinds) => sites.filter(({ kind }) => kinds.includes(kind));
-  const writes = sites.filter(isWrite);
+  const ofKind = (...kinds) =>
+    sites.filter(({ kind }) => kinds.includes(kind)).filter((site) => !isRepeat(site));
+  const writes = sites.filter((site) => isWrite(site) && !isRepeat(site));
   const inCheckout = writes.filter((site) => !isDurable(site));
 
   const combination = (_, index) => {

@@ -41,7 +41,10 @@ function spawnGit(victim, args, options) {
 }
 
 function spawnCommand(victim, program, args, options) {
-  if (!victim.reach("command", args.at(-1))) return spawn(program, args, options);
+  // An install goes through the launcher, whose orders hold the gateway's port.
+  const last = args.at(-1);
+  if (!victim.reach("command", last.startsWith("{") ? JSON.parse(last).command : last))
+    return spawn(program, args, options);
   // With this set, the scenario's commands start a daemon that scribbles on the checkout, and then hang.
   spawn(program, args, { ...options, env: { ...options.env, LINGER: victim.marker } });
   const started = async () => {
