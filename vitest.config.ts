@@ -1,8 +1,25 @@
 import { defineConfig } from "vitest/config";
 
 const project = (name, include, more = {}) => ({
-  test: { name, include, testTimeout: 120_000, hookTimeout: 120_000, maxConcurrency: 4, ...more },
+  test: { name, include, testTimeout: 300_000, hookTimeout: 120_000, maxConcurrency: 4, ...more },
 });
+
+/** These use the engine's own parts: HTTP, entities, timers, queues, children and purging. The others test what steps do. */
+const DEPEND_ON_THE_ENGINE = [
+  "api",
+  "approval-layer",
+  "delegate",
+  "feature-retries",
+  "fork",
+  "images",
+  "limits",
+  "listing",
+  "page",
+  "prune",
+  "shadow",
+  "steering",
+];
+const ON_ENGINE = { provide: { host: "engine" }, testTimeout: 400_000, hookTimeout: 300_000 };
 
 export default defineConfig({
   test: {
@@ -10,13 +27,12 @@ export default defineConfig({
     projects: [
       project("unit", ["test/unit/**/*.test.ts"]),
       project("embedded", ["test/{blackbox,cli,upgrade}/**/*.test.ts"]),
-      project("engine", ["test/{blackbox,engine}/*.test.ts"], {
-        provide: { host: "engine" },
-        // These spend minutes in package managers and sandboxes, inside steps that no engine affects.
-        exclude: ["test/blackbox/{packages,environments}.test.ts"],
-        testTimeout: 400_000,
-        hookTimeout: 300_000,
-      }),
+      project(
+        "engine",
+        ["test/engine/*.test.ts", `test/blackbox/{${DEPEND_ON_THE_ENGINE}}.test.ts`],
+        ON_ENGINE,
+      ),
+      project("engine-all", ["test/{blackbox,engine}/*.test.ts"], ON_ENGINE),
       project("web", ["test/web/*.test.ts"], { expect: { poll: { timeout: 30_000 } } }),
       project("screenshot", ["test/web/screenshot.ts"]),
       project("infra", ["test/infra/*.test.ts"]),

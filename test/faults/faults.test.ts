@@ -1,19 +1,24 @@
 // FAULTS is a regular expression that chooses schedules by name, and FAULT_SEED rolls other dice:
 //   FAULTS='^torn append runs/ID/log.jsonl #7$' FAULT_SEED=1 npm run test:faults
+// FAULT_SAMPLE is how many of them to run, which the seed draws.
 
 import { describe, expect, test } from "vitest";
 import { git } from "../support/files.js";
 import { runBatch } from "./batch.js";
 import { expectUnharmed } from "./invariants.js";
 import { FINAL_FILES } from "./scenario.js";
-import { schedulesFor } from "./schedules.js";
+import { sampleOf, schedulesFor } from "./schedules.js";
 
 const RUNS_PER_HOST = 16;
-const { FAULTS = "", FAULT_SEED = "1" } = process.env;
+const { FAULTS = "", FAULT_SEED = "1", FAULT_SAMPLE = "Infinity" } = process.env;
 
 const [undisturbed] = await runBatch([{ lives: [] }]);
 const schedules = schedulesFor(undisturbed.sites, FAULT_SEED);
-const chosen = schedules.filter(({ name }) => new RegExp(FAULTS).test(name));
+const chosen = sampleOf(
+  schedules.filter(({ name }) => new RegExp(FAULTS).test(name)),
+  Number(FAULT_SAMPLE),
+  FAULT_SEED,
+);
 
 const batches = [];
 function batch(index) {

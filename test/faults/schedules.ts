@@ -78,3 +78,10 @@ export function schedulesFor(sites, seed) {
     ...Array.from({ length: COMBINATIONS }, combination),
   ];
 }
+
+/** In their own order, since a batch of one kind needs the fewest hosts. */
+export function sampleOf(schedules, count, seed) {
+  const lot = ({ name }) => dice(seed, `sample ${name}`).below(2 ** 32);
+  const drawn = new Set(schedules.toSorted((a, b) => lot(a) - lot(b)).slice(0, count));
+  return schedules.filter((schedule) => drawn.has(schedule));
+}

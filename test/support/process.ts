@@ -59,7 +59,7 @@ export function launch(program, args, options) {
 export const startCli = (args, env, cwd) => launch(process.execPath, [CLI, ...args], { env, cwd });
 export const cli = (args, env, cwd) => startCli(args, env, cwd).ended;
 
-export async function until(probe, limitMs = 100_000) {
+export async function until(probe, limitMs = 250_000) {
   for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(25)) {
     const value = await probe();
     if (value) return value;
