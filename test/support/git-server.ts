@@ -10,11 +10,13 @@ import { folderWith, git } from "./files.js";
 export async function startGitServer({ token }) {
   const root = folderWith();
   const requests = [];
+  const lfs = new Map();
   const server = createServer(async (request, response) => {
     requests.push({ url: request.url, headers: request.headers });
     if (passwordIn(request.headers) !== token) {
       return response.writeHead(401, { "www-authenticate": 'Basic realm="git"' }).end();
     }
+    if (request.url.includes(".git/info/lfs/")) return answerLfs(lfs, request, response);
     try {
       const { Status = "200", body, ...headers } = await askBackend(root, request);
       response.writeHead(Number.parseInt(Status, 10), headers).end(body);
@@ -30,6 +32,8 @@ export async function startGitServer({ token }) {
   return {
     url,
     requests,
+    /** LFS content, by its oid. */
+    lfs,
     /** The folder behind a hosted URL. */
     bare,
     /** Serves a bare clone of the repository under a URL path, and returns its URL. */
@@ -44,6 +48,16 @@ export async function startGitServer({ token }) {
 export function passwordIn({ authorization = "" }) {
   const encoded = /^Basic (.+)$/i.exec(authorization)?.[1] ?? "";
   return /:(.*)/s.exec(Buffer.from(encoded, "base64").toString())?.[1];
+}
+
+async function answerLfs(lfs, request, response) {
+  const here = `http://${request.headers.host}${request.url}`;
+  if (request.method === "GET") return response.end(lfs.get(here.split("/").at(-1)));
+  const objects = JSON.parse(await buffer(request)).objects.map((object) => ({
+    ...object,
+    actions: { download: { href: new URL(object.oid, here).href } },
+  }));
+  response.setHeader("content-type", "application/vnd.git-lfs+json").end(JSON.stringify({ objects }));
 }
 
 async function askBackend(root, request) {
