@@ -63,12 +63,14 @@ describe.concurrent("delegate", () => {
   });
 
   test("the child starts from the parent's files, and its edits join them on one branch", async () => {
-    const files = { ...BUGGY, "sixphase.yaml": "setup: test ! -e first.txt\nchecks: [sh test/add.sh]\n" };
+    const files = { ...BUGGY, "sixphase.yaml": "setup: ls\nchecks: [sh test/add.sh]\n" };
     const action = [use("read_file", { path: "first.txt" }), FIX];
     const { parent, child } = await bothFinished(
       delegating("coder", { action }, { files, before: [write("first.txt")] }),
     );
     expect(child.outputs[0]).toContain("first.txt");
+    // Only the first has the whole network.
+    expect(child.all("setup").map(({ output }) => output.includes("first.txt"))).toEqual([false, true]);
     expect(child.record).toMatchObject({ verified: true, branch: null });
     expect(parent.record).toMatchObject({ verified: true, changed_files: ["add.sh", "first.txt"] });
   });

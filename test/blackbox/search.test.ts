@@ -75,8 +75,8 @@ describe.concurrent("search_files", () => {
   });
 
   test("says that it left out a submodule, and searches one that it is pointed at", async () => {
-    const repo = repoWith({ "sixphase.yaml": "setup: mkdir -p sub && echo nee''dle > sub/lib.c" });
-    git(repo, "update-index", "--add", "--cacheinfo", `160000,${git(repo, "rev-parse", "HEAD")},sub`);
+    const repo = repoWith({});
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", repoWith({ "lib.c": "needle" }), "sub");
     git(repo, "commit", "-qm", "Add a submodule");
     expect(
       await outputs({ repo }, search("needle"), search("needle", "sub"), call("list_files", { path: "sub" })),
