@@ -53,7 +53,7 @@ describe("the operator's config", () => {
     ["a BOM and CRLF", "\ufeffdefaults:\r\n  kind: coding\r\n"],
     ["UTF-16", Buffer.from("\ufeffdefaults:\n  kind: coding\n", "utf16le")],
   ])("can be %s", async (_name, text) => {
-    expect((await withWorkflows(text)).workflows.size).toBe(5);
+    expect((await withWorkflows(text)).workflows.size).toBe(6);
   });
 
   test.each([

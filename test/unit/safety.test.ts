@@ -59,7 +59,7 @@ describe("the shipped input rules", () => {
 test.each([
   [
     {},
-    "list_files search_files read_file write_file edit_file delete_file move_file run_test_suite ask_user report_blocked rollback delegate use_skill",
+    "list_files search_files read_file write_file edit_file delete_file move_file run_test_suite run_script update_dependencies ask_user report_blocked rollback delegate use_skill",
   ],
   [
     { fs_read: false, fs_write: false, ask_user: false, shell_exec: true, net_access: true },
