@@ -74,6 +74,7 @@ function isProject({ folder, paths, manifest, requirements }: PythonProject): bo
   const isMalformed = paths.includes("pyproject.toml") && !manifest;
   if (isMalformed || manifest?.project || table(manifest, "tool").poetry || paths.includes("setup.py"))
     return true;
+  if (folder === "" && paths.includes("pyproject.toml") && !manifest?.tool) return true;
   if (testFiles(paths).length > 0 || table(manifest, "tool").pytest || table(manifest, "tool").uv)
     return true;
   const hasSources = paths.some((path) => path.endsWith(".py") && !isAside(folderOf(path)));
