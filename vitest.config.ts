@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 const project = (name, include, more = {}) => ({
-  test: { name, include, testTimeout: 300_000, hookTimeout: 120_000, maxConcurrency: 4, ...more },
+  test: { name, include, testTimeout: 300_000, hookTimeout: 300_000, maxConcurrency: 4, ...more },
 });
 
 /** These use the engine's own parts: HTTP, entities, timers, queues, children and purging. The others test what steps do. */

@@ -32,10 +32,13 @@ async function throughSecondInstance({ service, id, script, repo }) {
 const project = (before = "true") => ({
   ...BUGGY,
   "sixphase.yaml": JSON.stringify({
-    setup: "mkdir -p deps && echo x >> deps/count",
+    setup: "mkdir -p deps && echo x >> deps/count && ls",
     checks: [`${before}; test $(wc -l < deps/count) = 1 && sh test/add.sh`],
   }),
 });
+
+/** Each instance sets the starting commit up once. The checks have setups of their own, for the files as they then are. */
+const startingSetups = (run) => run.all("setup").filter(({ output }) => !output.includes("before.txt"));
 
 const write = (path) => use("write_file", { path, content: `${path}\n` });
 const streaming = (run, index) => until(() => run.script.of("action")[index]?.usage);
@@ -106,7 +109,7 @@ describe.concurrent("when an instance is killed", { timeout: 240_000 }, () => {
     await run.finished();
 
     expectUnharmed(run, { messages: ["note-1", "note-2", "note-3"], lost: run.script.of("action")[2] });
-    expect(run.all("setup")).toMatchObject([{ passed: true }, { passed: true }]);
+    expect(startingSetups(run)).toMatchObject([{ passed: true }, { passed: true }]);
     await expectOneTrace(run);
   });
 
@@ -130,7 +133,7 @@ describe.concurrent("when an instance is killed", { timeout: 240_000 }, () => {
 
     expectUnharmed(run, { messages: ["note-1", "note-2"] });
     expect(run.all("tool_result").map(({ is_error }) => is_error)).toEqual([false, false, false, false]);
-    expect(run.all("setup")).toMatchObject([{ passed: true }, { passed: true }]);
+    expect(startingSetups(run)).toMatchObject([{ passed: true }, { passed: true }]);
   });
 
   test("and restarted, it finishes the run, and a stream resumes from Last-Event-ID", async () => {
@@ -156,7 +159,7 @@ describe.concurrent("when an instance is killed", { timeout: 240_000 }, () => {
 
     expect(received).toEqual(run.events);
     expectUnharmed(run, { messages: ["note-1"], lost: run.script.of("action")[2] });
-    expect(run.all("setup")).toHaveLength(1);
+    expect(startingSetups(run)).toHaveLength(1);
   });
 });
 
@@ -192,5 +195,5 @@ test("runs whose steps go back and forth between instances end with the right fi
   );
 
   for (const run of runs) expectUnharmed(run, { messages: [] });
-  expect(Math.max(...runs.map((run) => run.all("setup").length))).toBe(2);
+  expect(Math.max(...runs.map((run) => startingSetups(run).length))).toBe(2);
 });
