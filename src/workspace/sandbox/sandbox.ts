@@ -42,7 +42,7 @@ const SYSTEM_SECRETS = [
 const ADVICE = "Or set SIXPHASE_SANDBOX=none to run commands unconfined.";
 
 const NAMESPACE_REMEDIES =
-  "Allow user namespaces. On Ubuntu 24.04 and GitHub's runners: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0. " +
+  "Allow bubblewrap its user namespaces. On Ubuntu 24.04 and GitHub's runners: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0. " +
   "In Docker: --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined.";
 
 const ON_AZURE =
