@@ -46,7 +46,7 @@ export async function createAuthority(): Promise<Authority> {
       publicKey: served.publicKey,
       extensions: [
         new x509.SubjectAlternativeNameExtension(
-          hosts.map((value) => ({ type: isIP(value) ? "ip" : "dns", value })),
+          hosts.map((value) => ({ type: isIP(value) ? ("ip" as const) : ("dns" as const), value })),
         ),
         new x509.KeyUsagesExtension(KeyUsageFlags.digitalSignature, true),
         new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
