@@ -5,6 +5,9 @@ import { assemble } from "../src/services.js";
 import { queueSender, runContainer } from "../src/storage/azure-account.js";
 import { BlobStorage } from "../src/storage/blob.js";
 import { register } from "./register.js";
+import { registerRoutes } from "./routes.js";
 
 const { env } = process;
-register(assemble(readSettings(env), new BlobStorage(runContainer(env)), queueSender(env)));
+const services = assemble(readSettings(env), new BlobStorage(runContainer(env)), queueSender(env));
+registerRoutes(services);
+register(services);

@@ -3,10 +3,7 @@ import * as df from "durable-functions";
 import { ACTIVITIES } from "../src/activities/index.js";
 import { runStep } from "../src/activities/run-step.js";
 import { withSnapshot } from "../src/activities/snapshot.js";
-import { respond } from "../src/api/http.js";
-import { PAGE_ROUTE, servePage } from "../src/api/page.js";
 import { prune } from "../src/api/prune.js";
-import { ROUTES } from "../src/api/routes.js";
 import { advanceEvaluation } from "../src/evidence/evaluation/advance.js";
 import { advanceBatch } from "../src/features/advance.js";
 import { onRetryMessage } from "../src/features/retries.js";
@@ -35,13 +32,13 @@ import {
 import { ORCHESTRATOR } from "../src/loop/state.js";
 import type { Services } from "../src/services.js";
 import { RETRY_QUEUE } from "../src/storage/queue.js";
+import { type AllLazy, load } from "../src/system/lazy.js";
 
-/** Registers the app with whichever host has loaded it. */
-export function register(services: Services): void {
-  app.setup({ enableHttpStream: true });
+/** Registers the app's functions, other than its routes, with whichever host has loaded it. */
+export function register(services: AllLazy<Services>): void {
   const withClient = { extraInputs: [df.input.durableClient()] };
-  const platform = (context: InvocationContext): Platform => ({
-    ...services,
+  const platform = async (context: InvocationContext): Promise<Platform> => ({
+    ...(await load(services)),
     durable: df.getClient(context),
   });
 
@@ -51,28 +48,29 @@ export function register(services: Services): void {
 
   df.app.activity(START_SHADOW, {
     ...withClient,
-    handler: (call: ShadowCall, context) => startShadow(platform(context), call),
+    handler: async (call: ShadowCall, context) => startShadow(await platform(context), call),
   });
 
   df.app.orchestration(BATCH_ORCHESTRATOR, featureBatch);
   df.app.orchestration(GATE_ORCHESTRATOR, featureGate);
   df.app.activity(ADVANCE_BATCH, {
     ...withClient,
-    handler: (call: BatchCall, context) => advanceBatch(platform(context), call),
+    handler: async (call: BatchCall, context) => advanceBatch(await platform(context), call),
   });
   df.app.activity(WAKE_BATCH, {
     ...withClient,
     // The SDK cannot replay an activity that returned nothing.
-    handler: ({ batchId }: BatchCall, context) => wake(platform(context), batchId).then(() => true),
+    handler: async ({ batchId }: BatchCall, context) =>
+      wake(await platform(context), batchId).then(() => true),
   });
   app.storageQueue("featureRetry", {
     ...withClient,
     queueName: RETRY_QUEUE,
     connection: "AzureWebJobsStorage",
-    handler: (body, context) => {
+    handler: async (body, context) => {
       const { id, dequeueCount } = context.triggerMetadata ?? {};
       const delivery = { id: String(id), count: Number(dequeueCount) };
-      return onRetryMessage(platform(context), body, delivery, (line) => context.error(line));
+      return onRetryMessage(await platform(context), body, delivery, (line) => context.error(line));
     },
   });
 
@@ -80,34 +78,22 @@ export function register(services: Services): void {
   df.app.orchestration(GRADER_ORCHESTRATOR, grader);
   df.app.activity(ADVANCE_EVALUATION, {
     ...withClient,
-    handler: (call: BatchCall, context) => advanceEvaluation(platform(context), call),
+    handler: async (call: BatchCall, context) => advanceEvaluation(await platform(context), call),
   });
 
   app.timer("pruneDaily", {
     ...withClient,
     schedule: "0 17 3 * * *",
     handler: async (_timer, context) => {
-      const removed = await prune(platform(context), {});
+      const removed = await prune(await platform(context), {});
       if (removed?.length) context.log(`Removed ${removed.length} runs that were past retention_days.`);
     },
   });
-
-  // host.json empties the route prefix, so that the page can be at the root.
-  app.get("webPage", { route: PAGE_ROUTE, authLevel: "anonymous", handler: servePage });
-  for (const route of ROUTES) {
-    app.http(route.name, {
-      ...withClient,
-      methods: [route.method],
-      route: `api/${route.path}`,
-      authLevel: route.isPublic ? "anonymous" : "function",
-      handler: (request, context) =>
-        respond(route, request, platform(context), (error) => context.error(error)),
-    });
-  }
 }
 
-function registerActivity<Name extends StepName>(services: Services, name: Name): void {
+function registerActivity<Name extends StepName>(services: AllLazy<Services>, name: Name): void {
   df.app.activity(name, {
-    handler: (call: StepCall<ArgsOf<Name>>) => runStep(services, name, withSnapshot(ACTIVITIES[name]), call),
+    handler: async (call: StepCall<ArgsOf<Name>>) =>
+      runStep(await load(services), name, withSnapshot(ACTIVITIES[name]), call),
   });
 }

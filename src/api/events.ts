@@ -1,36 +1,25 @@
-import type { HttpRequest, HttpResponseInit } from "@azure/functions";
-import { parse } from "../config/problems.js";
-import type { Platform } from "../launch/orchestration.js";
 import type { Delta, RunEvent } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
-import { runOf } from "./runs.js";
-import { eventsQuerySchema } from "./schemas.js";
+import { handle } from "./handler.js";
+import { Media } from "./route.js";
+import { ROUTES } from "./routes.js";
 
 /** Azure cuts a response off after 230 seconds, so a stream ends cleanly before that and the client resumes. */
 const STREAM_LIFETIME_MS = 200_000;
 const HEARTBEAT_MS = 15_000;
 
-export async function getEvents(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const run = await runOf(request, platform);
-  const { after, limit } = parse(eventsQuerySchema, {
-    after:
-      request.headers.get("last-event-id") ??
-      request.query.get("after") ??
-      request.query.get("cursor") ??
-      undefined,
-    limit: request.query.get("limit") ?? undefined,
-  });
-
-  const accept = request.headers.get("accept") ?? "";
+export const getEvents = handle(ROUTES.getEvents, ["store"], async ({ run, query, headers }, { store }) => {
+  const { after, limit } = query;
+  const { Accept: accept = "" } = headers;
   if (accept.includes("application/json") && !accept.includes("text/event-stream")) {
     const next = after + limit < run.events.length ? after + limit : undefined;
-    return { jsonBody: { events: run.events.slice(after, after + limit), next } };
+    return { events: run.events.slice(after, after + limit), next };
   }
-  return {
-    headers: { "content-type": "text/event-stream", "cache-control": "no-store" },
-    body: stream(run, after, platform.store.storage.pollMs),
-  };
-}
+  return new Media(stream(run, after, store.storage.pollMs), {
+    "content-type": "text/event-stream",
+    "cache-control": "no-store",
+  });
+});
 
 function stream(run: Run, after: number, pollMs: number): ReadableStream<Uint8Array> {
   const endAt = Date.now() + STREAM_LIFETIME_MS;

@@ -1,69 +1,76 @@
-import type { HttpRequest, HttpResponseInit } from "@azure/functions";
-import { parse } from "../config/problems.js";
 import { UserError } from "../errors.js";
 import type { Batch } from "../features/batch.js";
+import { type BatchRecord, batchRecord } from "../features/record.js";
 import { poisonReports } from "../features/retries.js";
 import { listFeatures, runBatch, startBatch } from "../features/start.js";
 import type { Platform } from "../launch/orchestration.js";
 import { RETRY_QUEUE } from "../storage/queue.js";
-import { currentRecord } from "./batches.js";
-import { readBody, readText } from "./http.js";
-import { startFeaturesSchema } from "./schemas.js";
+import { handle } from "./handler.js";
+import type { BatchSummary } from "./replies.js";
+import { ROUTES } from "./routes.js";
 
-/** A storage queue takes 64 KB, after base64. */
-const LARGEST_MESSAGE_BYTES = 48 * 1024;
+export const startFeatures = handle(ROUTES.startFeatures, "all", async ({ body }, platform) => ({
+  id: await startBatch(body, platform),
+}));
 
-export async function startFeatures(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const id = await startBatch(await readBody(request, startFeaturesSchema), platform);
-  return { status: 202, headers: { location: `/api/features/${id}` }, jsonBody: { id } };
-}
+export const readFeatures = handle(ROUTES.readFeatures, "all", async ({ query }, platform) => ({
+  features: await listFeatures(query, platform),
+}));
 
-export async function readFeatures({ query }: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const only = query.has("only") ? query.getAll("only") : undefined;
-  const request = parse(startFeaturesSchema, {
-    repo: query.get("repo") ?? undefined,
-    ref: query.get("ref") ?? undefined,
-    only,
-  });
-  return { jsonBody: { features: await listFeatures(request, platform) } };
-}
+export const listBatches = handle(ROUTES.listBatches, "all", async ({ query }, platform) => {
+  const { batches } = platform;
+  const { names, next } = await batches.page({ limit: query.limit, from: query.cursor });
+  const records = await Promise.all(
+    names.map(async (id) => {
+      const saved = await batches.savedRecord(id);
+      const batch = saved ? undefined : await batches.find(id);
+      return batch ? currentRecord(platform, batch) : saved;
+    }),
+  );
+  return { batches: records.flatMap((record) => (record ? summaryOf(record) : [])), next };
+});
 
-export async function getBatch(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const batch = await batchOf(request, platform);
-  const record = await currentRecord(platform, batch);
-  if (!record) throw new UserError(`The feature batch "${batch.spec.id}" never started.`, 404);
-  return { jsonBody: record };
-}
+export const getBatch = handle(ROUTES.getBatch, "all", async ({ params: { id } }, platform) => {
+  const record = await currentRecord(platform, await platform.batches.open(id));
+  if (!record) throw new UserError(`The feature batch "${id}" never started.`, 404);
+  return record;
+});
 
-export async function cancelBatch(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const { spec, board } = await batchOf(request, platform);
+export const cancelBatch = handle(ROUTES.cancelBatch, "all", async ({ params: { id } }, platform) => {
+  const { board } = await platform.batches.open(id);
   await board.withLock(async () => {
     const state = board.liveBatch;
-    if (state?.id !== spec.id) throw new UserError(`The feature batch ${spec.id} has ended.`, 409);
+    if (state?.id !== id) throw new UserError(`The feature batch ${id} has ended.`, 409);
     await board.record({ batch: { ...state, halt: { status: "cancelled" } } });
-    await runBatch(platform, spec.id);
+    await runBatch(platform, id);
   });
-  return { status: 202, jsonBody: { id: spec.id } };
-}
+  return { id };
+});
 
-export async function resumeBatch(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const { spec, board } = await batchOf(request, platform);
-  await board.withLock(async () => board.liveBatch?.id === spec.id && runBatch(platform, spec.id));
-  return { status: 202, jsonBody: { id: spec.id } };
-}
+export const resumeBatch = handle(ROUTES.resumeBatch, "all", async ({ params: { id } }, platform) => {
+  const { board } = await platform.batches.open(id);
+  await board.withLock(async () => board.liveBatch?.id === id && runBatch(platform, id));
+  return { id };
+});
 
 /** Sends the body as it is, so that it meets the same checks as a message from any other sender. */
-export async function postRetry(request: HttpRequest, { sendToQueue }: Platform): Promise<HttpResponseInit> {
-  const text = await readText(request, LARGEST_MESSAGE_BYTES);
-  if (!text.trim()) throw new UserError("The request body is empty. Send {repo, feature_id, ref?, reason?}.");
-  await sendToQueue(RETRY_QUEUE, text);
-  return { status: 202, jsonBody: {} };
+export const postRetry = handle(ROUTES.postRetry, ["sendToQueue"], async ({ body }, { sendToQueue }) => {
+  if (!body.trim()) throw new UserError("The request body is empty. Send {repo, feature_id, ref?, reason?}.");
+  await sendToQueue(RETRY_QUEUE, body);
+  return {};
+});
+
+export const listPoison = handle(ROUTES.listPoison, ["store"], async (_input, { store }) => ({
+  messages: await poisonReports(store.storage),
+}));
+
+/** Undefined for a batch that never started. */
+function currentRecord(platform: Platform, batch: Batch): Promise<BatchRecord | undefined> {
+  const { id } = batch.spec;
+  return batch.board.liveBatch?.id === id ? batchRecord(platform, batch) : platform.batches.savedRecord(id);
 }
 
-export async function listPoison(_request: HttpRequest, { store }: Platform): Promise<HttpResponseInit> {
-  return { jsonBody: { messages: await poisonReports(store.storage) } };
-}
-
-function batchOf(request: HttpRequest, { batches }: Platform): Promise<Batch> {
-  return batches.open(request.params.id ?? "");
+function summaryOf({ id, status, repo, features, cost_usd, created_at }: BatchRecord): BatchSummary {
+  const passing = features.filter(({ passes }) => passes).length;
+  return { id, status, repo, features: features.length, passing, cost_usd, created_at };
 }

@@ -1,16 +1,19 @@
 import { STATUS_CODES } from "node:http";
 import { z } from "zod";
 import { packageVersion } from "../package.js";
-import type { Route } from "./http.js";
 import { NAMED_REPLIES, problemSchema } from "./replies.js";
+import type { Route } from "./route.js";
 
 type Json = Record<string, unknown>;
 
 /** An OpenAPI 3.1 document, made from the schemas that the routes parse with. */
-export function describeApi(routes: readonly Route[]): Json {
+export function describeApi(routes: readonly [name: string, route: Route][]): Json & { openapi: string } {
   const paths: Record<string, Json> = {};
-  for (const route of routes)
-    paths[`/${route.path}`] = { ...paths[`/${route.path}`], [route.method.toLowerCase()]: operation(route) };
+  for (const [name, route] of routes)
+    paths[`/${route.path}`] = {
+      ...paths[`/${route.path}`],
+      [route.method.toLowerCase()]: operation(name, route),
+    };
   const schemas = Object.entries(NAMED_REPLIES).map(([name, schema]) => [name, inline(schema)]);
   return {
     openapi: "3.1.0",
@@ -25,9 +28,9 @@ export function describeApi(routes: readonly Route[]): Json {
   };
 }
 
-function operation(route: Route): Json {
-  const { name, summary, path, query, headers = [], body, reply, alsoAs, isPublic, status = 200 } = route;
-  const { properties = {}, required = [] } = query ? inline(query) : {};
+function operation(name: string, route: Route): Json {
+  const { summary, path, query, headers = [], body, reply, alsoAs, isPublic, status = 200 } = route;
+  const { properties = {}, required = [] } = query ? inline(query.schema) : {};
   const text = { type: "string" };
   return {
     operationId: name,
@@ -46,9 +49,10 @@ function operation(route: Route): Json {
         required: required.includes(name),
         schema,
       })),
-      ...headers.map((name) => ({ name, in: "header", schema: text })),
+      // OpenAPI tells of Accept through the media types of the responses.
+      ...headers.filter((name) => name !== "Accept").map((name) => ({ name, in: "header", schema: text })),
     ],
-    ...(body && { requestBody: { required: true, content: content("application/json", body) } }),
+    ...(body && { requestBody: { required: true, content: content("application/json", body.schema) } }),
     responses: {
       [status]: {
         description: STATUS_CODES[status],

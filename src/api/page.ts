@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { HttpRequest, HttpResponseInit } from "@azure/functions";
+import type { HttpResponseInit } from "@azure/functions";
 import { ifExists } from "../errors.js";
 import { packageRoot } from "../package.js";
-import { problem } from "./http.js";
+import { problem } from "./problem.js";
 
 /** The Functions host gives an empty route the function's name, so `/` has to be an optional parameter. */
 export const PAGE_ROUTE = "{file?}";
@@ -26,7 +26,7 @@ const CONTENT_SECURITY_POLICY = [
 ].join("; ");
 
 /** Serves the web page. Its files hold no data, so they need no key. */
-export async function servePage({ params }: HttpRequest): Promise<HttpResponseInit> {
+export async function servePage({ params }: { params: { file?: string } }): Promise<HttpResponseInit> {
   const name = params.file || "index.html";
   const type = FILES.get(name);
   if (!type) return problem(404, `There is no route /${name}.`);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { HttpRequest, HttpResponseInit } from "@azure/functions";
+import pLimit from "p-limit";
 import { loadConfig } from "../config/load.js";
 import { UserError } from "../errors.js";
 import { pruneEvaluations } from "../evidence/evaluation/retention.js";
@@ -9,20 +9,20 @@ import { isOrchestrating } from "../launch/orchestration.js";
 import { inboxOf } from "../loop/inbox.js";
 import { createdAt, isRunId } from "../runs/id.js";
 import { NewerFormatError } from "../storage/format.js";
-import { readBody } from "./http.js";
-import { type PruneRequest, pruneSchema } from "./schemas.js";
+import { handle } from "./handler.js";
+import { ROUTES } from "./routes.js";
+import type { PruneRequest } from "./schemas.js";
 
 const DAY_MS = 86_400_000;
 const AT_ONCE = 50;
 
-export async function pruneRuns(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const body = await readBody(request, pruneSchema);
+export const pruneRuns = handle(ROUTES.pruneRuns, "all", async ({ body }, platform) => {
   const environments = await platform.workspaces.environments.shrinkTo(0, body.dry_run);
   const removed = await prune(platform, body);
   if (!removed && environments === 0)
     throw new UserError("retention_days is false in service.yaml, so give an age with --older-than.");
-  return { jsonBody: { removed: removed ?? [], environments } };
-}
+  return { removed: removed ?? [], environments };
+});
 
 /** Removes runs that finished long enough ago. Resolves to their ids, or to undefined if no age is set. */
 export async function prune(
@@ -36,14 +36,13 @@ export async function prune(
   const evaluations = await pruneEvaluations(platform, cutoff, dry_run);
   const removed: string[] = [];
   const candidates = (await platform.store.ids()).filter((id) => isRunId(id) && createdAt(id) < cutoff);
-  while (candidates.length > 0) {
-    const expire = async (id: string): Promise<void> => {
-      if (!(await hasExpired(platform, id, cutoff, evaluations))) return;
-      if (!dry_run) await remove(platform, id);
-      removed.push(id);
-    };
-    await Promise.all(candidates.splice(0, AT_ONCE).map(expire));
-  }
+  const limit = pLimit(AT_ONCE);
+  const expire = async (id: string): Promise<void> => {
+    if (!(await hasExpired(platform, id, cutoff, evaluations))) return;
+    if (!dry_run) await remove(platform, id);
+    removed.push(id);
+  };
+  await limit.map(candidates, expire).finally(limit.clearQueue);
   if (!dry_run) await removeLeftovers(platform, cutoff);
   return removed.sort();
 }

@@ -1,12 +1,9 @@
-// The shapes of the API's replies. The compiler holds each to the type that the code builds.
+// The shapes of the API's replies. The compiler holds each handler to its route's.
 
 import { z } from "zod";
 import { thinkingLevelSchema } from "../config/variants.js";
-import type { BatchRecord, FeatureRecord } from "../features/record.js";
-import type { PoisonReport } from "../features/retries.js";
-import { STOP_REASONS } from "../runs/events.js";
+import { type RunEvent, STOP_REASONS } from "../runs/events.js";
 import { runRecordSchema } from "../runs/record.js";
-import type { RunPage } from "../runs/store.js";
 
 export const problemSchema = z.object({
   type: z.string(),
@@ -16,11 +13,19 @@ export const problemSchema = z.object({
 });
 export const idSchema = z.object({ id: z.string() });
 
+export const startOptionsSchema = z.object({
+  workflows: z.array(
+    z.object({ name: z.string(), thinking_level: thinkingLevelSchema, max_cost_usd: z.number() }),
+  ),
+  repos: z.array(z.string()).describe("The folders and URL prefixes that runs may work on."),
+});
+export type StartOptions = z.infer<typeof startOptionsSchema>;
+
 export const runPageSchema = z.object({
   runs: z.array(runRecordSchema),
   next: z.string().optional(),
   unreadable: z.array(z.string()).optional(),
-}) satisfies z.ZodType<RunPage>;
+});
 
 const eventSchema = z
   .looseObject({
@@ -30,7 +35,9 @@ const eventSchema = z
     iteration: z.int(),
     inherited: z.literal(true).optional(),
   })
-  .describe("Each type has more fields. The RunEvent type of the package has them all.");
+  .describe(
+    "Each type has more fields. The RunEvent type of the package has them all.",
+  ) as unknown as z.ZodType<RunEvent>;
 
 export const eventPageSchema = z.object({ events: z.array(eventSchema), next: z.int().optional() });
 
@@ -59,7 +66,7 @@ const featureSchema = z.object({
   current_run: runRecordSchema
     .pick({ id: true, iterations: true, phase: true, pending_approvals: true })
     .optional(),
-}) satisfies z.ZodType<FeatureRecord>;
+});
 
 export const featureListSchema = z.object({ features: z.array(featureSchema) });
 
@@ -76,11 +83,28 @@ export const batchSchema = featureListSchema.extend({
   notices: z.array(z.string()),
   created_at: z.string(),
   finished_at: z.string().nullable(),
-}) satisfies z.ZodType<BatchRecord>;
+});
+
+const batchSummarySchema = z.object({
+  id: z.string(),
+  status: batchSchema.shape.status,
+  repo: z.string(),
+  features: z.int(),
+  passing: z.int(),
+  cost_usd: z.number(),
+  created_at: z.string(),
+});
+export type BatchSummary = z.infer<typeof batchSummarySchema>;
+
+export const batchPageSchema = z.object({
+  batches: z.array(batchSummarySchema),
+  next: z.string().optional(),
+});
+export type BatchPage = z.infer<typeof batchPageSchema>;
 
 export const poisonListSchema = z.object({
   messages: z.array(z.object({ id: z.string(), time: z.string(), message: z.string(), error: z.string() })),
-}) satisfies z.ZodType<{ messages: PoisonReport[] }>;
+});
 
 /** Those that get a name of their own in the OpenAPI document. */
 export const NAMED_REPLIES: Record<string, z.ZodType> = {

@@ -1,35 +1,23 @@
 import { z } from "zod";
+import { resumeEvaluationSchema, startEvaluationSchema } from "../config/suite.js";
+import { evaluationPageSchema, evaluationSchema, predictionSchema } from "../evidence/evaluation/record.js";
 import { labelSchema } from "../evidence/labels.js";
 import { reportSchema } from "../evidence/report-schema.js";
 import { retrySchema } from "../features/retries.js";
-import { packageVersion } from "../package.js";
+import { MOST_ATTACHED_BYTES } from "../launch/attachments.js";
 import { runRecordSchema } from "../runs/record.js";
-import { batchPageSchema, listBatches } from "./batches.js";
-import { EVALUATION_ROUTES } from "./evaluations.js";
-import { getEvents } from "./events.js";
-import { correctLabel, getReport, getTrajectory, triageRun } from "./evidence.js";
 import {
-  cancelBatch,
-  getBatch,
-  listPoison,
-  postRetry,
-  readFeatures,
-  resumeBatch,
-  startFeatures,
-} from "./features.js";
-import type { Route } from "./http.js";
-import { describeApi } from "./openapi.js";
-import { getOptions, startOptionsSchema } from "./options.js";
-import { pruneRuns } from "./prune.js";
-import {
+  batchPageSchema,
   batchSchema,
   eventPageSchema,
   featureListSchema,
   idSchema,
   poisonListSchema,
   runPageSchema,
+  startOptionsSchema,
 } from "./replies.js";
-import { fork, getDiff, getRun, listRuns, startRun } from "./runs.js";
+import { json, jsonWithAttachments, query, unparsed } from "./request.js";
+import type { Route } from "./route.js";
 import {
   answerSchema,
   correctionSchema,
@@ -37,6 +25,7 @@ import {
   forkSchema,
   listQuerySchema,
   messageSchema,
+  predictionsQuerySchema,
   pruneSchema,
   reportQuerySchema,
   runsQuerySchema,
@@ -45,249 +34,267 @@ import {
   trajectoryQuerySchema,
   triageSchema,
 } from "./schemas.js";
-import { answerApproval, cancelRun, resumeRun, sendMessage } from "./steering.js";
 
-const health: Route["handle"] = async () => ({ jsonBody: { status: "ok", version: packageVersion } });
+/** A suite brings its tasks' files with it. */
+const LARGEST_SUITE_BYTES = 32 * 1024 * 1024;
+/** A storage queue takes 64 KB, after base64. */
+const LARGEST_MESSAGE_BYTES = 48 * 1024;
 
-export const ROUTES: readonly Route[] = [
-  {
-    name: "health",
+/** The HTTP API, by operation id. `respond.ts` says where each route's handler is. */
+export const ROUTES = {
+  health: {
     method: "GET",
     path: "health",
     isPublic: true,
     summary: "Say that the service is up",
     reply: z.object({ status: z.literal("ok"), version: z.string() }),
-    handle: health,
   },
-  {
-    name: "openapi",
+  openapi: {
     method: "GET",
     path: "openapi.json",
     isPublic: true,
     summary: "Describe this API",
     reply: z.object({ openapi: z.string() }),
-    handle: async () => ({ jsonBody: describeApi(ROUTES) }),
   },
-  {
-    name: "getOptions",
+  getOptions: {
     method: "GET",
     path: "options",
     summary: "List the workflows and repositories that a run can be started with",
     reply: startOptionsSchema,
-    handle: getOptions,
   },
-  {
-    name: "startRun",
+  startRun: {
     method: "POST",
     path: "runs",
     summary: "Start a run",
     headers: ["Idempotency-Key"],
-    body: startRunSchema,
+    body: jsonWithAttachments(startRunSchema, MOST_ATTACHED_BYTES),
     status: 202,
+    createsIn: "runs",
     reply: runRecordSchema,
-    handle: startRun,
   },
-  {
-    name: "listRuns",
+  listRuns: {
     method: "GET",
     path: "runs",
     summary: "List runs, newest first",
-    query: runsQuerySchema,
+    query: query(runsQuerySchema),
     reply: runPageSchema,
-    handle: listRuns,
   },
-  {
-    name: "getRun",
+  getRun: {
     method: "GET",
     path: "runs/{id}",
     summary: "Get a run's record",
+    opensRun: true,
     reply: runRecordSchema,
-    handle: getRun,
   },
-  {
-    name: "getEvents",
+  getEvents: {
     method: "GET",
     path: "runs/{id}/events",
     summary: "Stream a run's events, or with Accept: application/json get a page of them",
-    query: eventsQuerySchema,
-    headers: ["Last-Event-ID"],
+    opensRun: true,
+    query: query(eventsQuerySchema, (search, headers) => ({
+      after: headers.get("last-event-id") ?? search.get("after") ?? search.get("cursor") ?? undefined,
+      limit: search.get("limit") ?? undefined,
+    })),
+    headers: ["Last-Event-ID", "Accept"],
     reply: eventPageSchema,
     alsoAs: "text/event-stream",
-    handle: getEvents,
   },
-  {
-    name: "getDiff",
+  getDiff: {
     method: "GET",
     path: "runs/{id}/diff",
     summary: "Get a run's change as a patch",
+    opensRun: true,
     alsoAs: "text/x-diff",
-    handle: getDiff,
   },
-  {
-    name: "sendMessage",
+  sendMessage: {
     method: "POST",
     path: "runs/{id}/messages",
     summary: "Send a message to the agent",
-    body: messageSchema,
+    opensRun: true,
+    body: json(messageSchema),
     status: 202,
     reply: idSchema,
-    handle: sendMessage,
   },
-  {
-    name: "answerApproval",
+  answerApproval: {
     method: "POST",
     path: "runs/{id}/approvals/{approval_id}",
     summary: "Approve or deny what a run is waiting on",
-    body: answerSchema,
+    opensRun: true,
+    body: json(answerSchema),
     status: 202,
     reply: idSchema.extend({ decision: answerSchema.shape.decision }),
-    handle: answerApproval,
   },
-  {
-    name: "cancelRun",
+  cancelRun: {
     method: "POST",
     path: "runs/{id}/cancel",
     summary: "Cancel a run",
+    opensRun: true,
     status: 202,
     reply: runRecordSchema,
-    handle: cancelRun,
   },
-  {
-    name: "forkRun",
+  forkRun: {
     method: "POST",
     path: "runs/{id}/fork",
     summary: "Start a new run from the end of one of this run's iterations",
+    opensRun: true,
     headers: ["Idempotency-Key"],
-    body: forkSchema,
+    body: json(forkSchema, { mayBeEmpty: true }),
     status: 202,
+    createsIn: "runs",
     reply: runRecordSchema,
-    handle: fork,
   },
-  {
-    name: "resumeRun",
+  resumeRun: {
     method: "POST",
     path: "runs/{id}/resume",
     summary: "Make sure that an unfinished run is being worked on",
+    opensRun: true,
     status: 202,
     reply: runRecordSchema,
-    handle: resumeRun,
   },
-  {
-    name: "getTrajectory",
+  getTrajectory: {
     method: "GET",
     path: "runs/{id}/trajectory",
     summary: "Get a run as a training example",
-    query: trajectoryQuerySchema,
+    query: query(trajectoryQuerySchema),
     reply: z.looseObject({ metadata: z.looseObject({ id: z.string() }) }),
-    handle: getTrajectory,
   },
-  {
-    name: "triageRun",
+  triageRun: {
     method: "POST",
     path: "runs/{id}/triage",
     summary: "Have a model say why a run failed, unless it has a label",
-    body: triageSchema,
+    opensRun: true,
+    body: json(triageSchema, { mayBeEmpty: true }),
     reply: labelSchema,
-    handle: triageRun,
   },
-  {
-    name: "correctLabel",
+  correctLabel: {
     method: "POST",
     path: "runs/{id}/label",
     summary: "Correct a failed run's label",
-    body: correctionSchema,
+    opensRun: true,
+    body: json(correctionSchema),
     reply: labelSchema,
-    handle: correctLabel,
   },
-  {
-    name: "getReport",
+  getReport: {
     method: "GET",
     path: "report",
     summary: "Report on failures and shadows, calling no model",
-    query: reportQuerySchema,
+    query: query(reportQuerySchema),
     reply: reportSchema,
-    handle: getReport,
   },
-  {
-    name: "startFeatures",
+  startFeatures: {
     method: "POST",
     path: "features",
     summary: "Start a feature batch",
-    body: startFeaturesSchema,
+    body: json(startFeaturesSchema),
     status: 202,
+    createsIn: "features",
     reply: idSchema,
-    handle: startFeatures,
   },
-  {
-    name: "readFeatures",
+  readFeatures: {
     method: "GET",
     path: "features",
     summary: "Read a repository's features",
-    query: startFeaturesSchema.pick({ repo: true, ref: true, only: true }),
+    query: query(startFeaturesSchema.pick({ repo: true, ref: true, only: true }), (search) => ({
+      repo: search.get("repo") ?? undefined,
+      ref: search.get("ref") ?? undefined,
+      only: search.has("only") ? search.getAll("only") : undefined,
+    })),
     reply: featureListSchema,
-    handle: readFeatures,
   },
-  {
-    name: "listBatches",
+  listBatches: {
     method: "GET",
     path: "feature-batches",
     summary: "List feature batches, newest first",
-    query: listQuerySchema,
+    query: query(listQuerySchema),
     reply: batchPageSchema,
-    handle: listBatches,
   },
-  {
-    name: "getBatch",
+  getBatch: {
     method: "GET",
     path: "features/{id}",
     summary: "Get a feature batch",
     reply: batchSchema,
-    handle: getBatch,
   },
-  {
-    name: "cancelBatch",
+  cancelBatch: {
     method: "POST",
     path: "features/{id}/cancel",
     summary: "Cancel a feature batch",
     status: 202,
     reply: idSchema,
-    handle: cancelBatch,
   },
-  {
-    name: "resumeBatch",
+  resumeBatch: {
     method: "POST",
     path: "features/{id}/resume",
     summary: "Make sure that a feature batch is being worked on",
     status: 202,
     reply: idSchema,
-    handle: resumeBatch,
   },
-  {
-    name: "postRetry",
+  postRetry: {
     method: "POST",
     path: "feature-retries",
     summary: "Queue a feature's next attempt",
-    body: retrySchema.omit({ after_run_id: true }),
+    body: unparsed(retrySchema.omit({ after_run_id: true }), LARGEST_MESSAGE_BYTES),
     status: 202,
     reply: z.object({}),
-    handle: postRetry,
   },
-  {
-    name: "listPoison",
+  listPoison: {
     method: "GET",
     path: "feature-retries/poison",
     summary: "List the retry messages that could not be acted on",
     reply: poisonListSchema,
-    handle: listPoison,
   },
-  ...EVALUATION_ROUTES,
-  {
-    name: "pruneRuns",
+  startEvaluation: {
+    method: "POST",
+    path: "evaluations",
+    summary: "Start an evaluation, or carry on with the same one if it is unfinished",
+    body: json(startEvaluationSchema, { maxBytes: LARGEST_SUITE_BYTES }),
+    status: 202,
+    createsIn: "evaluations",
+    reply: idSchema,
+  },
+  listEvaluations: {
+    method: "GET",
+    path: "evaluations",
+    summary: "List evaluations, newest first",
+    query: query(listQuerySchema),
+    reply: evaluationPageSchema,
+  },
+  getEvaluation: {
+    method: "GET",
+    path: "evaluations/{id}",
+    summary: "Get an evaluation's results so far",
+    reply: evaluationSchema,
+  },
+  getPredictions: {
+    method: "GET",
+    path: "evaluations/{id}/predictions",
+    summary: "Get one variant's changes as SWE-bench predictions",
+    query: query(predictionsQuerySchema),
+    reply: z.object({ predictions: z.array(predictionSchema) }),
+  },
+  resumeEvaluation: {
+    method: "POST",
+    path: "evaluations/{id}/resume",
+    summary: "Carry on with an evaluation's unfinished trials",
+    body: json(resumeEvaluationSchema, { mayBeEmpty: true }),
+    status: 202,
+    reply: idSchema,
+  },
+  cancelEvaluation: {
+    method: "POST",
+    path: "evaluations/{id}/cancel",
+    summary: "Cancel an evaluation, and keep its results",
+    status: 202,
+    reply: idSchema,
+  },
+  pruneRuns: {
     method: "POST",
     path: "prune",
     summary: "Remove old finished runs",
-    body: pruneSchema,
+    body: json(pruneSchema),
     reply: z.object({ removed: z.array(z.string()), environments: z.int() }),
-    handle: pruneRuns,
   },
-];
+} as const satisfies Record<string, Route>;
+
+export type RouteName = keyof typeof ROUTES;
+
+export const ALL_ROUTES = Object.entries(ROUTES) as [RouteName, Route][];

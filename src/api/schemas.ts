@@ -110,3 +110,8 @@ export const correctionSchema = z.strictObject({
 export type Correction = z.infer<typeof correctionSchema>;
 
 export const trajectoryQuerySchema = z.object({ format: z.enum(TRAJECTORY_FORMATS).default("chat") });
+
+export const predictionsQuerySchema = z.object({
+  variant: variantSchema,
+  repeat: z.coerce.number().int().min(1).default(1),
+});

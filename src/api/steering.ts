@@ -1,4 +1,3 @@
-import type { HttpRequest, HttpResponseInit } from "@azure/functions";
 import { UserError } from "../errors.js";
 import type { Platform } from "../launch/orchestration.js";
 import { cancel, ensureStarted, tellInbox, wake } from "../launch/orchestration.js";
@@ -6,13 +5,11 @@ import { randomDigits } from "../runs/id.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
 import { askUser } from "../tools/ask-user.js";
-import { readBody } from "./http.js";
-import { hasEnded, runOf } from "./runs.js";
-import { type AnswerRequest, answerSchema, messageSchema } from "./schemas.js";
+import { handle } from "./handler.js";
+import { ROUTES } from "./routes.js";
+import type { AnswerRequest } from "./schemas.js";
 
-export async function sendMessage(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const run = await runOf(request, platform);
-  const { text } = await readBody(request, messageSchema);
+export const sendMessage = handle(ROUTES.sendMessage, "all", async ({ run, body: { text } }, platform) => {
   if (run.progress.finished) throw hasEnded(run);
   if (run.spec.gate || run.spec.grades)
     throw new UserError(`Run ${run.id} only runs checks, and has no model to read a message.`, 409);
@@ -41,47 +38,47 @@ export async function sendMessage(request: HttpRequest, platform: Platform): Pro
       decision: "approve",
       reason: "See the message that follows.",
     });
-  return { status: 202, jsonBody: { id: messageId } };
-}
+  return { id: messageId };
+});
 
-export async function answerApproval(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const run = await runOf(request, platform);
-  const answer = await readBody(request, answerSchema);
-  const id = request.params.approval_id ?? "";
-  const approval = [...run.progress.approvals.values()].find((candidate) => candidate.id === id);
-  if (!approval)
-    throw new UserError(
-      `Run ${run.id} has no approval "${id}". Its record lists those that are pending.`,
-      404,
-    );
-  if (run.progress.finished) throw hasEnded(run);
-  // The deadline holds even if nothing was running to notice it.
-  if (approval.status === "pending" && Date.now() > Date.parse(approval.deadline)) {
-    throw new UserError(`Approval ${id} expired at ${approval.deadline}.`, 409);
-  }
-  if (approval.status !== "pending" || !(await decide(platform, run, id, answer))) {
-    throw new UserError(`Approval ${id} has already been answered, or has expired.`, 409);
-  }
-  return { status: 202, jsonBody: { id, decision: answer.decision } };
-}
+export const answerApproval = handle(
+  ROUTES.answerApproval,
+  "all",
+  async ({ run, params, body: answer }, platform) => {
+    const id = params.approval_id;
+    const approval = [...run.progress.approvals.values()].find((candidate) => candidate.id === id);
+    if (!approval)
+      throw new UserError(
+        `Run ${run.id} has no approval "${id}". Its record lists those that are pending.`,
+        404,
+      );
+    if (run.progress.finished) throw hasEnded(run);
+    // The deadline holds even if nothing was running to notice it.
+    if (approval.status === "pending" && Date.now() > Date.parse(approval.deadline)) {
+      throw new UserError(`Approval ${id} expired at ${approval.deadline}.`, 409);
+    }
+    if (approval.status !== "pending" || !(await decide(platform, run, id, answer))) {
+      throw new UserError(`Approval ${id} has already been answered, or has expired.`, 409);
+    }
+    return { id, decision: answer.decision };
+  },
+);
 
-export async function cancelRun(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const run = await runOf(request, platform);
+export const cancelRun = handle(ROUTES.cancelRun, "all", async ({ run }, platform) => {
   const { finished } = run.progress;
   const isCancelled = finished ? finished.status === "cancelled" : await cancel(platform, run);
   if (!isCancelled) throw hasEnded(run);
-  return { status: 202, jsonBody: recordOf(run) };
-}
+  return recordOf(run);
+});
 
 /** Makes sure that an unfinished run is being worked on. It does no harm to one that already is. */
-export async function resumeRun(request: HttpRequest, platform: Platform): Promise<HttpResponseInit> {
-  const run = await runOf(request, platform);
+export const resumeRun = handle(ROUTES.resumeRun, "all", async ({ run }, platform) => {
   if (!run.progress.finished) {
     await ensureStarted(platform, run);
     await wake(platform, run.id);
   }
-  return { status: 202, jsonBody: recordOf(run) };
-}
+  return recordOf(run);
+});
 
 /** Says whether this answer is the one that counts. The inbox keeps the first that reaches it. */
 async function decide(
@@ -97,8 +94,16 @@ async function decide(
   return answers[approvalId]?.textId === textId;
 }
 
-async function storeText({ store, secrets }: Platform, run: Run, text: string): Promise<string> {
+async function storeText(
+  { store, secrets }: Pick<Platform, "store" | "secrets">,
+  run: Run,
+  text: string,
+): Promise<string> {
   const id = randomDigits(10);
   await store.putMessage(run.id, id, secrets.redact(text));
   return id;
+}
+
+function hasEnded(run: Run): UserError {
+  return new UserError(`Run ${run.id} has ended. Follow it up with: sixphase fork ${run.id} "…"`, 409);
 }

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { Client } from "../client/client.js";
+import { Client } from "../api/client.js";
 import { readSettings, type Settings } from "../config/settings.js";
 import { isHttpUrl } from "../config/urls.js";
 import { UserError } from "../errors.js";
@@ -28,19 +28,16 @@ export async function connect(): Promise<Connection> {
 
 export async function embed(settings: Settings): Promise<Required<Connection>> {
   // Loaded on demand: a client of a remote service needs none of it.
-  const [{ createHost }, { register }] = await Promise.all([
-    import("../host/host.js"),
-    import("../../functions/register.js"),
-  ]);
-  const host = createHost(settings, register, say);
+  const { createHost } = await import("../host/host.js");
+  const host = createHost(settings, () => import("../../functions/register.js"), say);
   embedded.push(host);
-  const fetch = (request: Request): Promise<Response> => host.handle(request, { isAuthorised: true });
+  const fetch = (request: Request): Promise<Response> => host.router.handle(request, { isAuthorised: true });
   return { host, client: new Client({ url: "http://localhost", fetch }) };
 }
 
 /** Gives the last spans a moment to leave before the process exits. */
 export async function disconnect(): Promise<void> {
-  await Promise.all(embedded.map(({ services }) => services.telemetry.flush()));
+  await Promise.all(embedded.map(async ({ services }) => (await services.telemetry()).flush()));
 }
 
 /** Tells the user if nothing is working on a run, so that they do not wait for it in vain. */
@@ -55,7 +52,7 @@ export function repoArgument(repo: string): string {
 }
 
 export function requireKey({ host }: Connection): void {
-  if (host && !canReachModel(host.services.settings)) {
+  if (host && !canReachModel(host.settings)) {
     throw new UserError(
       "ANTHROPIC_API_KEY is not set. Set it and resume again: the run has been left as it is.",
     );

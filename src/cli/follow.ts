@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import type { Client } from "../client/client.js";
+import type { Client } from "../api/client.js";
 import { messageOf } from "../errors.js";
 import type { RunRecord } from "../runs/record.js";
 import type { Connection } from "./connection.js";

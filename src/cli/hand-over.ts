@@ -6,7 +6,8 @@ import { say } from "./terminal.js";
 /** A shadow must not keep the command from returning, so a process of its own runs it. */
 export async function handOverShadow({ host }: Connection, { experiment }: RunRecord): Promise<void> {
   const id = experiment?.shadow_run_id;
-  if (!id || (await host?.services.store.record(id))?.status !== "queued") return;
+  const store = await host?.services.store();
+  if (!id || (await store?.record(id))?.status !== "queued") return;
   const command = [...process.argv.slice(1, 2), "resume", id];
   spawn(process.execPath, command, { detached: true, stdio: "ignore" })
     .on("error", () => say(`Start the shadow with: sixphase resume ${id}`))

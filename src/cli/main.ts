@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { ServiceError } from "../client/client.js";
+import { ServiceError } from "../api/client.js";
 import { messageOf, UserError } from "../errors.js";
 import { disconnect } from "./connection.js";
 import { runCommandLine } from "./program.js";

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
+import type { Client } from "../api/client.js";
 import type { AnswerRequest } from "../api/schemas.js";
-import type { Client } from "../client/client.js";
 import { messageOf } from "../errors.js";
 import type { RunRecord } from "../runs/record.js";
 import { visible } from "../runs/visible.js";

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf } from "../errors.js";
 import type { DiskStorage } from "../storage/disk.js";
 import { lockState, type Release, tryLock } from "../system/file-lock.js";
+import type { Lazy } from "../system/lazy.js";
 import { Entities } from "./entities.js";
 import type { Functions, Log } from "./functions.js";
 import { type Execution, Journal } from "./journal.js";
@@ -24,7 +25,7 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
 
   constructor(
     private readonly storage: DiskStorage,
-    functions: Functions,
+    functions: Lazy<Functions>,
     private readonly log: Log,
   ) {
     super();

@@ -1,5 +1,6 @@
 import { getDocument, toDocument } from "../storage/format.js";
 import type { Storage } from "../storage/storage.js";
+import type { Lazy } from "../system/lazy.js";
 import type { Functions } from "./functions.js";
 
 interface EntityReply {
@@ -15,7 +16,7 @@ interface EntityReply {
 export class Entities {
   constructor(
     private readonly storage: Storage,
-    private readonly functions: Functions,
+    private readonly functions: Lazy<Functions>,
   ) {}
 
   /** The state, as JSON. */
@@ -29,7 +30,9 @@ export class Entities {
       const [, name = "", key] = id.split("@");
       const state = await this.read(id);
       const batch = [{ name: operation, input: JSON.stringify(input) }];
-      const reply = (await this.functions.invoke(name, {
+      const reply = (await (
+        await this.functions()
+      ).invoke(name, {
         self: { name, key },
         exists: Boolean(state),
         state,

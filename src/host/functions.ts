@@ -1,12 +1,10 @@
 import Module from "node:module";
 import { format } from "node:util";
 import azure, { type InvocationContext } from "@azure/functions";
+import { type DurableClient, getClient } from "durable-functions";
 
 export interface Binding {
   type: string;
-  route?: string;
-  methods?: string[];
-  authLevel?: string;
   queueName?: string;
 }
 
@@ -27,7 +25,7 @@ const DURABLE_CLIENT = {
   rpcBaseUrl: "http://embedded.invalid/",
 };
 
-/** The app's functions, collected the way the Azure worker collects them. */
+/** The app's functions other than its routes, collected the way the Azure worker collects them. */
 export class Functions {
   readonly #byName = new Map<string, RegisteredFunction>();
 
@@ -65,14 +63,28 @@ export class Functions {
 
     const clients = Object.entries(found.bindings)
       .filter(([, { type }]) => type === "durableClient")
-      .map(([name, { type }]) => ({ name, type }));
+      .map(([name]) => name);
+    return found.handler(input, this.#context(found.name, clients, triggerMetadata));
+  }
+
+  /** The client that a function would get from its input binding. */
+  durableClient(): DurableClient {
+    return getClient(this.#context("route", ["client"]));
+  }
+
+  #context(
+    functionName: string,
+    clients: string[],
+    triggerMetadata?: Record<string, unknown>,
+  ): InvocationContext {
+    const extraInputs = clients.map((name) => ({ name, type: "durableClient" }));
     const context = new azure.InvocationContext({
-      functionName: found.name,
+      functionName,
       triggerMetadata,
-      options: { extraInputs: clients },
+      options: { extraInputs },
       logHandler: (_level, ...args) => this.log(format(...args)),
     });
-    for (const client of clients) context.extraInputs.set(client, DURABLE_CLIENT);
-    return found.handler(input, context);
+    for (const input of extraInputs) context.extraInputs.set(input, DURABLE_CLIENT);
+    return context;
   }
 }

@@ -1,38 +1,46 @@
+import { format } from "node:util";
 import type { Settings } from "../config/settings.js";
 import { assemble, type Services } from "../services.js";
 import { DiskStorage } from "../storage/disk.js";
+import { type AllLazy, type Lazy, lazy } from "../system/lazy.js";
 import { connectDurableClient } from "./durable-client.js";
 import { Engine } from "./engine.js";
-import { Functions, type Log } from "./functions.js";
+import type { Functions, Log } from "./functions.js";
 import { Queues } from "./queues.js";
-import { type Access, route } from "./router.js";
+import { Router } from "./router.js";
 
 export interface Host {
-  services: Services;
-  functions: Functions;
+  settings: Settings;
+  services: AllLazy<Services>;
+  functions: Lazy<Functions>;
   engine: Engine;
   queues: Queues;
-  handle(request: Request, access: Access): Promise<Response>;
+  router: Router;
 }
 
-/** Loads the app into this process. It works on no run until one is started or adopted. */
-export function createHost(settings: Settings, register: (services: Services) => void, log: Log): Host {
+/** The module of the Functions app that registers all but its routes. */
+type Registrations = () => Promise<{ register(services: AllLazy<Services>): void }>;
+
+/**
+ * Puts the app into this process. It works on no run until one is started or adopted, and until then
+ * it loads neither the functions nor the SDKs that they are registered with.
+ */
+export function createHost(settings: Settings, registrations: Registrations, log: Log): Host {
+  const functions: Lazy<Functions> = lazy(async () => {
+    const [{ Functions }, { register }] = await Promise.all([import("./functions.js"), registrations()]);
+    connectDurableClient(engine);
+    return new Functions(() => register(services), log);
+  });
   const storage = new DiskStorage(settings.home, log);
-  const queues = new Queues(storage, () => functions, log);
-  const services = assemble(settings, storage, (queue, text) => queues.send(queue, text));
-  const functions: Functions = new Functions(() => register(services), log);
   const engine = new Engine(storage, functions, log);
-  connectDurableClient(engine);
+  const queues = new Queues(storage, functions, log);
+  const services = assemble(settings, storage, (queue, text) => queues.send(queue, text));
+  const durable = lazy(async () => (await functions()).durableClient());
+  const router = new Router({ ...services, durable }, (error) => log(format(error)));
 
   process.once("exit", () => {
-    services.workspaces.stopCommands();
+    services.workspaces.loaded?.stopCommands();
     engine.releaseAll();
   });
-  return {
-    services,
-    functions,
-    engine,
-    queues,
-    handle: (request, access) => route(functions, request, access),
-  };
+  return { settings, services, functions, engine, queues, router };
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../errors.js";
+import type { Lazy } from "../system/lazy.js";
 import type { Entities } from "./entities.js";
 import type { Functions, Log } from "./functions.js";
 import type { Execution, Journal } from "./journal.js";
@@ -17,7 +18,7 @@ import {
 } from "./protocol.js";
 
 export interface Runtime {
-  functions: Functions;
+  functions: Lazy<Functions>;
   entities: Entities;
   log: Log;
   /** Resolves once the orchestration has ended. */
@@ -33,14 +34,15 @@ const POLL_MS = 200;
 
 /** Runs an orchestration to its end: replay, do what it is waiting for, journal the result, and again. */
 export async function drive(journal: Journal, runtime: Runtime): Promise<void> {
+  const functions = await runtime.functions();
   for (let current = await journal.read(); current; current = await journal.read()) {
     const { execution, history } = current;
-    let state = await replay(journal.id, execution, history, runtime.functions);
+    let state = await replay(journal.id, execution, history, functions);
     while (!state.isDone) {
       const { events, recorded } = await nextArrival(state.actions.flat(), history, journal, runtime);
       history.push(...(await journal.append({ time: new Date().toISOString(), events })));
       await recorded?.();
-      state = await replay(journal.id, execution, history, runtime.functions);
+      state = await replay(journal.id, execution, history, functions);
     }
 
     const last = state.actions.flat().at(-1);
@@ -106,7 +108,8 @@ async function perform(
   switch (task.actionType) {
     case ActionType.CallActivity:
       try {
-        const result = await runtime.functions.invoke(task.functionName, structuredClone(task.input));
+        const functions = await runtime.functions();
+        const result = await functions.invoke(task.functionName, structuredClone(task.input));
         return [
           { EventType: EventType.TaskCompleted, TaskScheduledId: id, Result: JSON.stringify(result ?? null) },
         ];

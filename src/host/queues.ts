@@ -5,20 +5,22 @@ import type { DiskStorage } from "../storage/disk.js";
 import { getDocument, toDocument } from "../storage/format.js";
 import { MOST_DELIVERIES } from "../storage/queue.js";
 import { type Release, tryLock } from "../system/file-lock.js";
+import type { Lazy } from "../system/lazy.js";
 import type { Functions, Log } from "./functions.js";
 
 interface Message {
   text: string;
+  /** Its dequeue count. */
   deliveries: number;
 }
 
 const RESCAN_MS = 2000;
 
-/** Storage queues as folders of files. The sender delivers its own messages, and `serve` any that are left. */
+/** Storage queues as folders of files. The sender handles its own messages, and `serve` any that are left. */
 export class Queues {
   constructor(
     private readonly storage: DiskStorage,
-    private readonly functions: () => Functions,
+    private readonly functions: Lazy<Functions>,
     private readonly log: Log,
   ) {}
 
@@ -32,23 +34,23 @@ export class Queues {
       release?.();
       throw error;
     }
-    void this.#deliver(queue, id, release);
+    void this.#process(queue, id, release);
   }
 
   serve(): void {
     const scan = async (): Promise<void> => {
-      for (const { trigger } of this.functions().withTrigger("queueTrigger")) {
+      for (const { trigger } of (await this.functions()).withTrigger("queueTrigger")) {
         const queue = trigger.queueName ?? "";
         for (const name of (await this.storage.list(`engine/queues/${queue}`)).names) {
           const id = name.replace(/\.json$/, "");
-          await this.#deliver(queue, id, this.#lock(id));
+          await this.#process(queue, id, this.#lock(id));
         }
       }
     };
     setInterval(() => scan().catch((error) => this.log(messageOf(error))), RESCAN_MS).unref();
   }
 
-  async #deliver(queue: string, id: string, release: Release | undefined): Promise<void> {
+  async #process(queue: string, id: string, release: Release | undefined): Promise<void> {
     if (!release) return;
     try {
       const key = keyOf(queue, id);
@@ -65,7 +67,7 @@ export class Queues {
   }
 
   async #isHandled(queue: string, id: string, message: Message): Promise<boolean> {
-    const functions = this.functions();
+    const functions = await this.functions();
     const name =
       functions.withTrigger("queueTrigger").find(({ trigger }) => trigger.queueName === queue)?.name ?? "";
     while (message.deliveries < MOST_DELIVERIES) {

@@ -1,46 +1,65 @@
-import azure, { type HttpResponseInit } from "@azure/functions";
-import { problem } from "../api/http.js";
-import { PAGE_ROUTE } from "../api/page.js";
-import type { Functions } from "./functions.js";
+import type { HttpResponseInit } from "@azure/functions";
+import { PAGE_ROUTE, servePage } from "../api/page.js";
+import { problem } from "../api/problem.js";
+import { respond } from "../api/respond.js";
+import { ALL_ROUTES } from "../api/routes.js";
+import type { Platform } from "../launch/orchestration.js";
+import type { AllLazy } from "../system/lazy.js";
 
 export interface Access {
   /** Whether the caller may use routes that need the key. */
   isAuthorised: boolean;
 }
 
-/** Hands a request to the HTTP trigger whose route matches, as the Functions host does. */
-export async function route(
-  functions: Functions,
-  request: Request,
-  { isAuthorised }: Access,
-): Promise<Response> {
-  const { pathname } = new URL(request.url);
-  const candidates = functions.withTrigger("httpTrigger").flatMap(({ name, trigger }) => {
-    const match = pathname.match(patternOf(trigger.route ?? name));
-    return match ? [{ name, trigger, params: { ...match.groups } }] : [];
-  });
-  const found = candidates.find(({ trigger }) => trigger.methods?.includes(request.method));
+const PAGE = patternOf(PAGE_ROUTE);
+const API = ALL_ROUTES.map(([name, { method, path, isPublic }]) => ({
+  name,
+  method,
+  isPublic,
+  pattern: patternOf(`api/${path}`),
+}));
 
-  // The page's route fits any one-segment path, which does not make `POST /runs` a route.
-  const isUnknown =
-    !found && pathname !== "/" && candidates.every(({ trigger }) => trigger.route === PAGE_ROUTE);
-  if (isUnknown) return toResponse(problem(404, `There is no route ${pathname}.`));
-  if (!found) {
-    const allow = candidates.flatMap(({ trigger }) => trigger.methods ?? []).join(", ");
-    const refusal = problem(405, `${pathname} takes ${allow}.`);
-    return toResponse({ ...refusal, headers: { ...refusal.headers, allow } });
+/** Hands a request to the route that matches, as the Functions host does. */
+export class Router {
+  constructor(
+    private readonly platform: AllLazy<Platform>,
+    private readonly log: (error: unknown) => void,
+  ) {}
+
+  async handle(request: Request, access: Access): Promise<Response> {
+    return toResponse(await this.#answer(request, access));
   }
-  if (found.trigger.authLevel !== "anonymous" && !isAuthorised) {
-    return toResponse(
-      problem(
+
+  async #answer(request: Request, { isAuthorised }: Access): Promise<HttpResponseInit> {
+    const { pathname } = new URL(request.url);
+    const page = pathname.match(PAGE);
+    if (page && request.method === "GET") return servePage({ params: { ...page.groups } });
+    // The page's route fits any one-segment path, which does not make `POST /runs` a route.
+    if (pathname === "/") return wrongMethod(pathname, ["GET"]);
+
+    const candidates = API.filter(({ pattern }) => pattern.test(pathname));
+    if (candidates.length === 0) return problem(404, `There is no route ${pathname}.`);
+    const route = candidates.find(({ method }) => method === request.method);
+    if (!route)
+      return wrongMethod(
+        pathname,
+        candidates.map(({ method }) => method),
+      );
+    if (!route.isPublic && !isAuthorised)
+      return problem(
         401,
         "Send the service's key in the x-functions-key header. The CLI reads it from SIXPHASE_KEY.",
-      ),
-    );
+      );
+
+    const params = { ...pathname.match(route.pattern)?.groups };
+    return respond(route.name, { request, params, platform: this.platform }, this.log);
   }
-  // `nativeRequest` is how the SDK itself wraps a streamed request.
-  const init = { nativeRequest: request, params: found.params };
-  return toResponse((await functions.invoke(found.name, new azure.HttpRequest(init))) as HttpResponseInit);
+}
+
+function wrongMethod(pathname: string, methods: readonly string[]): HttpResponseInit {
+  const allow = methods.join(", ");
+  const refusal = problem(405, `${pathname} takes ${allow}.`);
+  return { ...refusal, headers: { ...refusal.headers, allow } };
 }
 
 function patternOf(template: string): RegExp {

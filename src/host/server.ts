@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { serve } from "@hono/node-server";
-import { problem } from "../api/http.js";
+import { problem } from "../api/problem.js";
 import { hasCode, UserError } from "../errors.js";
 import type { Storage } from "../storage/storage.js";
 import type { Host } from "./host.js";
@@ -24,7 +24,7 @@ export async function listen(host: Host, port: number, key: string, link: SignIn
         );
       if (request.method === "POST" && new URL(request.url).pathname === "/sign-in")
         return toResponse(link.redeem(request));
-      return host.handle(request, {
+      return host.router.handle(request, {
         isAuthorised: isSame(request.headers.get("x-functions-key") ?? "", key),
       });
     },

@@ -1,6 +1,6 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import type { HttpResponseInit } from "@azure/functions";
-import { problem } from "../api/http.js";
+import { problem } from "../api/problem.js";
 
 export const LINK_MINUTES = 15;
 

@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useMemo, useState } from "preact/hooks";
-import { Client, ServiceError } from "../client/client.js";
+import { Client, ServiceError } from "../api/client.js";
 import { messageOf } from "../errors.js";
 
 export interface Session {

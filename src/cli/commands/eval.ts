@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Client, ServiceError } from "../../client/client.js";
+import { type Client, ServiceError } from "../../api/client.js";
 import { suggest } from "../../config/problems.js";
 import type { StartEvaluation } from "../../config/suite.js";
 import type { Variant } from "../../config/variants.js";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ServiceError } from "../../client/client.js";
+import { ServiceError } from "../../api/client.js";
 import type { BatchRecord } from "../../features/record.js";
 import { type Connection, connect, repoArgument } from "../connection.js";
 import { describeBatch, FeaturesView, featureTable } from "../features-view.js";

@@ -1,4 +1,4 @@
-import { type Client, ServiceError } from "../../client/client.js";
+import { type Client, ServiceError } from "../../api/client.js";
 import type { Label } from "../../evidence/labels.js";
 import { connect } from "../connection.js";
 import { describeReport } from "../report-view.js";

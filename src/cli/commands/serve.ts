@@ -5,6 +5,7 @@ import { KEY_FILE, listen, storedKey } from "../../host/server.js";
 import { LINK_MINUTES, SignInLink } from "../../host/sign-in.js";
 import { runTimerFunctions } from "../../host/timers.js";
 import { canReachModel } from "../../model/providers.js";
+import { load } from "../../system/lazy.js";
 import { embed } from "../connection.js";
 import { say } from "../terminal.js";
 
@@ -14,12 +15,17 @@ export async function serve({ port }: { port: number }): Promise<number> {
   for (const warning of (await loadConfig(settings.configFolder)).warnings) say(warning);
 
   const { host } = await embed(settings);
+  // A server loads everything now, so that no request waits for it.
+  const [{ store, secrets, workspaces }, functions] = await Promise.all([
+    load(host.services),
+    host.functions(),
+  ]);
   const givenKey = process.env.SIXPHASE_KEY?.trim();
-  const key = givenKey || (await storedKey(host.services.store.storage));
-  if (!givenKey) host.services.secrets.learn({ kind: "the service's key", value: key });
+  const key = givenKey || (await storedKey(store.storage));
+  if (!givenKey) secrets.learn({ kind: "the service's key", value: key });
   const link = new SignInLink(key);
   const url = await listen(host, port, key, link);
-  const { missing } = host.services.workspaces.sandbox;
+  const { missing } = workspaces.sandbox;
   if (missing) say(missing);
 
   if (canReachModel(settings)) {
@@ -28,7 +34,7 @@ export async function serve({ port }: { port: number }): Promise<number> {
   } else {
     say("ANTHROPIC_API_KEY is not set to a usable key, so runs can be read but not started or carried on.");
   }
-  runTimerFunctions(host.functions, say);
+  runTimerFunctions(functions, say);
   say(`Repositories: ${String(settings.repos)}`);
   say(`Key: ${givenKey ? "SIXPHASE_KEY" : `in ${join(settings.home, KEY_FILE)}`}`);
   say(`Web page: ${link.at(url)} (signs one browser in, within ${LINK_MINUTES} minutes)`);

@@ -1,5 +1,5 @@
 import { access, constants, mkdir } from "node:fs/promises";
-import { Client } from "../../client/client.js";
+import { Client } from "../../api/client.js";
 import { type Config, loadConfig } from "../../config/load.js";
 import type { Model } from "../../config/models.js";
 import { type Environment, readSettings, type Settings } from "../../config/settings.js";

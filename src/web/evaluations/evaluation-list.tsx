@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Client } from "../../client/client.js";
+import type { Client } from "../../api/client.js";
 import type { EvaluationPage } from "../../evidence/evaluation/record.js";
 import { evaluationLink } from "../address.js";
 import { dollars, moment } from "../format.js";

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { BatchPage } from "../../api/batches.js";
-import type { Client } from "../../client/client.js";
+import type { Client } from "../../api/client.js";
+import type { BatchPage } from "../../api/replies.js";
 import { batchLink, go } from "../address.js";
 import { dollars, moment, repoName } from "../format.js";
 import { StatusBadge } from "../parts/badge.js";

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { ServiceError } from "../../client/client.js";
+import { ServiceError } from "../../api/client.js";
 import type { RunRecord } from "../../runs/record.js";
 import { type Loaded, useIsVisible, useLoaded } from "../polling.js";
 import { useSession } from "../session.js";

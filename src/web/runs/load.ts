@@ -1,4 +1,4 @@
-import type { Client } from "../../client/client.js";
+import type { Client } from "../../api/client.js";
 import type { RunRecord } from "../../runs/record.js";
 import type { RunFilter, RunPage } from "../../runs/store.js";
 

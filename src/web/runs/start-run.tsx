@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { StartOptions } from "../../api/options.js";
+import type { StartOptions } from "../../api/replies.js";
 import { go, runLink } from "../address.js";
 import { DialogButton } from "../parts/dialog.js";
 import { Field, type Submit } from "../parts/form.js";

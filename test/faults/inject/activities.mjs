@@ -1,14 +1,20 @@
 import { isDeepStrictEqual } from "node:util";
 import { Functions } from "../../../dist/src/host/functions.js";
+import { Router } from "../../../dist/src/host/router.js";
 import { context, never, victimIn, victimMarked } from "./victim.mjs";
+
+const { handle } = Router.prototype;
+Router.prototype.handle = function (request, access) {
+  const victim = victimMarked(request.headers.get("idempotency-key"));
+  const answer = () => handle.call(this, request, access);
+  return victim ? context.run({ victim }, answer) : answer();
+};
 
 const { invoke } = Functions.prototype;
 const outcomeOf = ({ kind, value, ending }) => JSON.parse(JSON.stringify({ kind, value, ending }));
 
 Functions.prototype.invoke = async function (name, input) {
   const victim = input?.key && victimIn(input.runId);
-  const starter = victimMarked(input?.headers?.get?.("idempotency-key"));
-  if (starter) return context.run({ victim: starter }, () => invoke.call(this, name, input));
   if (!victim) return invoke.call(this, name, input);
   if (victim.isFrozen) return never;
 

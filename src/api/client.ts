@@ -1,15 +1,4 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import type { BatchPage } from "../api/batches.js";
-import type { StartOptions } from "../api/options.js";
-import type {
-  AnswerRequest,
-  Correction,
-  ForkRun,
-  PruneRequest,
-  ReportQuery,
-  StartFeatures,
-  StartRun,
-} from "../api/schemas.js";
 import type { StartEvaluation } from "../config/suite.js";
 import type { Variant } from "../config/variants.js";
 import { messageOf } from "../errors.js";
@@ -22,6 +11,16 @@ import type { Delta, RunEvent } from "../runs/events.js";
 import { isBatchId, isEvaluationId } from "../runs/id.js";
 import type { RunRecord } from "../runs/record.js";
 import type { RunFilter, RunPage } from "../runs/store.js";
+import type { BatchPage, StartOptions } from "./replies.js";
+import type {
+  AnswerRequest,
+  Correction,
+  ForkRun,
+  PruneRequest,
+  ReportQuery,
+  StartFeatures,
+  StartRun,
+} from "./schemas.js";
 
 export interface ClientOptions {
   /** The service's origin, such as `http://127.0.0.1:7071`. */

@@ -1,0 +1,27 @@
+import { app } from "@azure/functions";
+import * as df from "durable-functions";
+import { PAGE_ROUTE, servePage } from "../src/api/page.js";
+import { respond } from "../src/api/respond.js";
+import { ALL_ROUTES } from "../src/api/routes.js";
+import type { Services } from "../src/services.js";
+import type { AllLazy } from "../src/system/lazy.js";
+
+/** Gives each route an HTTP trigger. The embedded host has a router of its own for them. */
+export function registerRoutes(services: AllLazy<Services>): void {
+  app.setup({ enableHttpStream: true });
+  // host.json empties the route prefix, so that the page can be at the root.
+  app.get("webPage", { route: PAGE_ROUTE, authLevel: "anonymous", handler: servePage });
+  const extraInputs = [df.input.durableClient()];
+  for (const [name, { method, path, isPublic }] of ALL_ROUTES) {
+    app.http(name, {
+      extraInputs,
+      methods: [method],
+      route: `api/${path}`,
+      authLevel: isPublic ? "anonymous" : "function",
+      handler: (request, context) => {
+        const platform = { ...services, durable: async () => df.getClient(context) };
+        return respond(name, { request, params: request.params, platform }, (error) => context.error(error));
+      },
+    });
+  }
+}

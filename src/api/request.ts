@@ -1,0 +1,98 @@
+// Reading the parts of a request, and parsing them with their schemas.
+
+import { isUtf8 } from "node:buffer";
+import type { z } from "zod";
+import { parse } from "../config/problems.js";
+import { messageOf, UserError } from "../errors.js";
+
+/** What the Functions host's request has in common with the web's. */
+export interface Incoming {
+  url: string;
+  headers: Pick<Headers, "get">;
+  body: Pick<ReadableStream<Uint8Array>, "values"> | null;
+}
+
+/** A query or a body: the schema that describes it, and how a handler's input is had from it. */
+export interface Part<T> {
+  schema: z.ZodType;
+  read(request: Incoming): Promise<T>;
+}
+
+const MAX_BODY_BYTES: number = 1024 * 1024;
+
+/** `gather` is for a query that is more than one value for each name. */
+export function query<T>(
+  schema: z.ZodType<T>,
+  gather: (search: URLSearchParams, headers: Incoming["headers"]) => unknown = Object.fromEntries,
+): Part<T> {
+  return {
+    schema,
+    read: async ({ url, headers }) => parse(schema, gather(new URL(url).searchParams, headers)),
+  };
+}
+
+export function json<T>(
+  schema: z.ZodType<T>,
+  { mayBeEmpty = false, maxBytes = MAX_BODY_BYTES } = {},
+): Part<T> {
+  return {
+    schema,
+    async read(request) {
+      const text = await readText(request, maxBytes);
+      return parseJson(mayBeEmpty && !text.trim() ? "{}" : text, schema);
+    },
+  };
+}
+
+/** A body that the handler passes on as it came, for its receiver to hold to the schema. */
+export function unparsed(schema: z.ZodType, maxBytes: number): Part<string> {
+  return { schema, read: (request) => readText(request, maxBytes) };
+}
+
+/** Only attachments may take a body over the usual limit. */
+export function jsonWithAttachments<T extends { attachments?: unknown[] }>(
+  schema: z.ZodType<T>,
+  mostAttachedBytes: number,
+): Part<T> {
+  // Base64 takes a third more, and some encoders add line breaks.
+  const maxBytes = MAX_BODY_BYTES + mostAttachedBytes * 1.4;
+  return {
+    schema,
+    async read(request) {
+      const text = await readText(request, maxBytes);
+      const isLarge = Buffer.byteLength(text) > MAX_BODY_BYTES;
+      if (isLarge && !text.includes('"attachments"')) throw tooLarge(MAX_BODY_BYTES);
+      const body = parseJson(text, schema);
+      if (isLarge && !body.attachments?.length) throw tooLarge(MAX_BODY_BYTES);
+      return body;
+    },
+  };
+}
+
+function parseJson<T>(text: string, schema: z.ZodType<T>): T {
+  let body: unknown;
+  try {
+    body = JSON.parse(text);
+  } catch (error) {
+    throw new UserError(`The request body is not valid JSON: ${messageOf(error)}`);
+  }
+  return parse(schema, body);
+}
+
+async function readText(request: Incoming, maxBytes: number): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  // Cancelling the stream would close the connection before the refusal could be sent on it.
+  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    if (size > maxBytes) throw tooLarge(maxBytes);
+    chunks.push(chunk);
+  }
+  const bytes = Buffer.concat(chunks);
+  if (!isUtf8(bytes)) throw new UserError("The request body is not UTF-8.");
+  return new TextDecoder().decode(bytes);
+}
+
+function tooLarge(maxBytes: number): UserError {
+  return new UserError(`The request body is over the limit of ${maxBytes} bytes.`, 413);
+}

@@ -1,0 +1,59 @@
+import type { HttpResponseInit } from "@azure/functions";
+import { messageOf, UserError } from "../errors.js";
+import type { Call, Handler } from "./handler.js";
+import { problem } from "./problem.js";
+import type { ROUTES, RouteName } from "./routes.js";
+
+type Exporting<Name extends RouteName> = Record<Name, Handler<(typeof ROUTES)[Name]>>;
+
+/** The module that exports each route's handler, under the route's name. It is loaded at the first request. */
+const HANDLERS: { [Name in RouteName]: () => Promise<Exporting<Name>> } = {
+  health: () => import("./service.js"),
+  openapi: () => import("./service.js"),
+  getOptions: () => import("./service.js"),
+  startRun: () => import("./start.js"),
+  forkRun: () => import("./start.js"),
+  listRuns: () => import("./runs.js"),
+  getRun: () => import("./runs.js"),
+  getDiff: () => import("./runs.js"),
+  getEvents: () => import("./events.js"),
+  sendMessage: () => import("./steering.js"),
+  answerApproval: () => import("./steering.js"),
+  cancelRun: () => import("./steering.js"),
+  resumeRun: () => import("./steering.js"),
+  getReport: () => import("./evidence.js"),
+  triageRun: () => import("./evidence.js"),
+  correctLabel: () => import("./evidence.js"),
+  getTrajectory: () => import("./evidence.js"),
+  startFeatures: () => import("./features.js"),
+  readFeatures: () => import("./features.js"),
+  listBatches: () => import("./features.js"),
+  getBatch: () => import("./features.js"),
+  cancelBatch: () => import("./features.js"),
+  resumeBatch: () => import("./features.js"),
+  postRetry: () => import("./features.js"),
+  listPoison: () => import("./features.js"),
+  startEvaluation: () => import("./evaluations.js"),
+  listEvaluations: () => import("./evaluations.js"),
+  getEvaluation: () => import("./evaluations.js"),
+  getPredictions: () => import("./evaluations.js"),
+  resumeEvaluation: () => import("./evaluations.js"),
+  cancelEvaluation: () => import("./evaluations.js"),
+  pruneRuns: () => import("./prune.js"),
+};
+
+/** Answers a request for either host. What goes wrong becomes a problem document. */
+export async function respond<Name extends RouteName>(
+  name: Name,
+  call: Call,
+  log: (error: unknown) => void,
+): Promise<HttpResponseInit> {
+  try {
+    const handlers: Exporting<Name> = await HANDLERS[name]();
+    return await handlers[name].answer(call);
+  } catch (error) {
+    if (error instanceof UserError) return problem(error.status, error.message);
+    log(error);
+    return problem(500, `The request failed, and can be tried again: ${messageOf(error)}`);
+  }
+}

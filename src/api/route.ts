@@ -1,0 +1,48 @@
+import type { z } from "zod";
+import type { Run } from "../runs/run.js";
+import type { Part } from "./request.js";
+
+/** All that is said about a route, once. Its handler's types and the OpenAPI document both follow from it. */
+export interface Route {
+  method: "GET" | "POST";
+  /** Under `/api`, in the Functions host's template syntax. */
+  path: string;
+  isPublic?: true;
+  summary: string;
+  /** The run that `{id}` names is opened before the rest is read, so a 404 comes before a 400. */
+  opensRun?: true;
+  query?: Part<unknown>;
+  headers?: readonly string[];
+  body?: Part<unknown>;
+  /** Of a success. Default: 200. */
+  status?: 202;
+  /** The collection in which the reply's `id` is found, for the Location header. */
+  createsIn?: string;
+  reply?: z.ZodType;
+  /** A media type that it answers with, other than JSON. */
+  alsoAs?: string;
+}
+
+/** An answer in the route's other media type. */
+export class Media {
+  constructor(
+    readonly body: Buffer | ReadableStream<Uint8Array>,
+    readonly headers: Record<string, string>,
+  ) {}
+}
+
+export interface InputOf<R extends Route> {
+  params: Record<ParamsIn<R["path"]>, string>;
+  run: R extends { opensRun: true } ? Run : undefined;
+  query: R extends { query: Part<infer Query> } ? Query : undefined;
+  headers: R extends { headers: readonly (infer Name extends string)[] }
+    ? Partial<Record<Name, string>>
+    : unknown;
+  body: R extends { body: Part<infer Body> } ? Body : undefined;
+}
+
+export type ReplyOf<R extends Route> =
+  | (R extends { reply: z.ZodType<infer Reply> } ? Reply : never)
+  | (R extends { alsoAs: string } ? Media : never);
+
+type ParamsIn<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsIn<Rest> : never;

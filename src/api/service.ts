@@ -1,0 +1,31 @@
+// What the service says about itself.
+
+import { loadConfig } from "../config/load.js";
+import { packageVersion } from "../package.js";
+import { handle } from "./handler.js";
+import { describeApi } from "./openapi.js";
+import { ALL_ROUTES, ROUTES } from "./routes.js";
+
+export const health = handle(ROUTES.health, [], async () => ({
+  status: "ok" as const,
+  version: packageVersion,
+}));
+
+export const openapi = handle(ROUTES.openapi, [], async () => describeApi(ALL_ROUTES));
+
+export const getOptions = handle(ROUTES.getOptions, ["settings"], async (_input, { settings }) => {
+  const { workflows } = await loadConfig(settings.configFolder);
+  return {
+    workflows: [...workflows.values()].map(({ name, thinking_level, max_cost_usd }) => ({
+      name,
+      thinking_level,
+      max_cost_usd,
+    })),
+    repos: settings.repos === "any" ? [] : settings.repos.map(withoutCredentials),
+  };
+});
+
+/** Some hosts take a token as the user name. */
+function withoutCredentials(repo: string): string {
+  return repo.replace(/^(https?:\/\/)[^/]*@/i, "$1");
+}

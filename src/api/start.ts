@@ -1,0 +1,25 @@
+import { admitRun } from "../launch/admission.js";
+import * as fork from "../launch/fork.js";
+import { ensureStarted, startOrchestration } from "../launch/orchestration.js";
+import { pinRun } from "../launch/pin.js";
+import { recordOf } from "../runs/record.js";
+import { handle } from "./handler.js";
+import { ROUTES } from "./routes.js";
+
+export const startRun = handle(ROUTES.startRun, "all", async ({ headers, body }, platform) => {
+  const { store } = platform;
+  const key = headers["Idempotency-Key"] || undefined;
+  const run =
+    (key && (await store.claimed(key))) || (await admitRun(store, await pinRun(body, platform), key));
+  // Only a request with a key can have a twin.
+  await (key ? ensureStarted : startOrchestration)(platform, run);
+  return recordOf(run);
+});
+
+export const forkRun = handle(ROUTES.forkRun, "all", async ({ run: parent, headers, body }, platform) => {
+  const key = headers["Idempotency-Key"];
+  const run =
+    (key && (await platform.store.claimed(key))) || (await fork.forkRun(parent, body, platform, key));
+  await ensureStarted(platform, run);
+  return recordOf(run);
+});
