@@ -3,7 +3,7 @@ import { resumeEvaluationSchema, startEvaluationSchema } from "../config/suite.j
 import { evaluationPageSchema, evaluationSchema, predictionSchema } from "../evidence/evaluation/record.js";
 import { labelSchema } from "../evidence/labels.js";
 import { reportSchema } from "../evidence/report-schema.js";
-import { retrySchema } from "../features/retries.js";
+import { retrySchema } from "../features/retry-schema.js";
 import { MOST_ATTACHED_BYTES } from "../launch/attachments.js";
 import { runRecordSchema } from "../runs/record.js";
 import {

@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { TRAJECTORY_FORMATS } from "../config/choices.js";
 import { commandSchema } from "../config/repository.js";
 import { thinkingLevelSchema, variantSchema } from "../config/variants.js";
 import { failureClassSchema } from "../evidence/labels.js";
-import { TRAJECTORY_FORMATS } from "../evidence/trajectory.js";
 import { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "../launch/attachments.js";
 import { runRecordSchema } from "../runs/record.js";
 

@@ -1,22 +1,8 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { suggest } from "../config/problems.js";
-import { thinkingLevelSchema, type Variant, variantSchema } from "../config/variants.js";
-import { TRAJECTORY_FORMATS } from "../evidence/trajectory.js";
+import { suggest, THINKING_LEVELS, TRAJECTORY_FORMATS, VARIANTS } from "../config/choices.js";
+import type { Variant } from "../config/variants.js";
 import { packageVersion } from "../package.js";
 import { STOP_REASONS } from "../runs/events.js";
-import { demo } from "./commands/demo.js";
-import { evaluate } from "./commands/eval.js";
-import { exportRuns } from "./commands/export.js";
-import { features } from "./commands/features.js";
-import { fork } from "./commands/fork.js";
-import { init } from "./commands/init.js";
-import { diff, list, show, watch } from "./commands/inspect.js";
-import { prune } from "./commands/prune.js";
-import { correct, report } from "./commands/report.js";
-import { resume } from "./commands/resume.js";
-import { run } from "./commands/run.js";
-import { serve } from "./commands/serve.js";
-import { answering, cancel, send } from "./commands/steer.js";
 
 const ID = "zz4h0k2mq7c1xa";
 
@@ -28,38 +14,36 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     .version(packageVersion)
     .exitOverride();
 
+  // Only the command that is run gets loaded.
   const command = <Args extends unknown[]>(
     usage: string,
     description: string,
     example: string,
-    action: (...args: Args) => Promise<number>,
+    load: () => Promise<(...args: Args) => Promise<number>>,
   ): Command =>
     program
       .command(usage)
       .description(description)
       .addHelpText("after", `\nExample:\n  sixphase ${example}`)
       .action(async (...args) => {
+        const action = await load();
         exitCode = await action(...(args as Args));
       });
   const json = ["--json", "print the result as JSON"] as const;
   const thinking = (description: string): Option =>
-    new Option("--thinking <level>", description).choices(thinkingLevelSchema.options);
+    new Option("--thinking <level>", description).choices(THINKING_LEVELS);
 
   command(
     "run <task>",
     "do a task, and leave the result on a branch; - reads the task from stdin",
     'run "fix the failing test" --max-cost 1',
-    run,
+    async () => (await import("./commands/run.js")).run,
   )
     .option("--repo <path|url>", "the git repository", ".")
     .option("--ref <ref>", "the branch, tag or commit to start from (default: HEAD)")
     .option("--workflow <name>", "a workflow from workflows.yaml (default: coder)")
     .addOption(thinking("override the workflow's level"))
-    .addOption(
-      new Option("--variant <name>", "run as a variant, in place of --thinking").choices(
-        variantSchema.options,
-      ),
-    )
+    .addOption(new Option("--variant <name>", "run as a variant, in place of --thinking").choices(VARIANTS))
     .option("--check <command>", "a check to run in place of the repository's; repeatable", collect)
     .option("--attach <file>", "an image or text file to show with the task; repeatable", collect)
     .option("--max-cost <usd>", "override the workflow's dollar cap", dollarAmount)
@@ -68,7 +52,7 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     "features",
     "work through feature_list.json, onto the branch sixphase/features",
     "features --max-cost 20",
-    features,
+    async () => (await import("./commands/features.js")).features,
   )
     .option("--repo <path|url>", "the git repository", ".")
     .option("--ref <ref>", "where to start if there is no work to carry on from (default: HEAD)")
@@ -81,7 +65,7 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     "fork <id> [message]",
     "start a new run from a run's end, or from one of its iterations",
     `fork ${ID} "now add a test for it"`,
-    fork,
+    async () => (await import("./commands/fork.js")).fork,
   )
     .option(
       "--iteration <number>",
@@ -97,39 +81,69 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     "resume [id]",
     "carry on with an interrupted run, or with all of them",
     `resume ${ID}`,
-    resume,
+    async () => (await import("./commands/resume.js")).resume,
   ).option(...json);
-  command("list", "list runs, newest first", "list --limit 5", list)
+  command(
+    "list",
+    "list runs, newest first",
+    "list --limit 5",
+    async () => (await import("./commands/list.js")).list,
+  )
     .option("--limit <count>", "how many to show", wholeNumber(1, 200), 20)
     .option(...json);
-  command("show <id>", "print a run's record", `show ${ID} --json`, show).option(...json);
-  command("watch <id>", "follow a run from its first event to its end", `watch ${ID}`, watch).option(...json);
-  command("diff <id>", "print a run's change as a patch", `diff ${ID} | git apply`, diff);
-  command("send <id> <text>", "send a message to a running agent", `send ${ID} "keep the public API"`, send);
+  command(
+    "show <id>",
+    "print a run's record",
+    `show ${ID} --json`,
+    async () => (await import("./commands/inspect.js")).show,
+  ).option(...json);
+  command(
+    "watch <id>",
+    "follow a run from its first event to its end",
+    `watch ${ID}`,
+    async () => (await import("./commands/inspect.js")).watch,
+  ).option(...json);
+  command(
+    "diff <id>",
+    "print a run's change as a patch",
+    `diff ${ID} | git apply`,
+    async () => (await import("./commands/inspect.js")).diff,
+  );
+  command(
+    "send <id> <text>",
+    "send a message to a running agent",
+    `send ${ID} "keep the public API"`,
+    async () => (await import("./commands/steer.js")).send,
+  );
   command(
     "approve <id> [approval]",
     "let the call that a run is waiting on go ahead",
     `approve ${ID}`,
-    answering("approve"),
+    async () => (await import("./commands/steer.js")).answering("approve"),
   ).option("--reason <text>", "a note for the record, or the answer to a question");
   command(
     "deny <id> [approval]",
     "refuse the call that a run is waiting on",
     `deny ${ID} --reason "use npm ci"`,
-    answering("deny"),
+    async () => (await import("./commands/steer.js")).answering("deny"),
   ).option("--reason <text>", "what to tell the agent");
-  command("cancel <id>", "stop a run, and keep its changes on its branch", `cancel ${ID}`, cancel);
+  command(
+    "cancel <id>",
+    "stop a run, and keep its changes on its branch",
+    `cancel ${ID}`,
+    async () => (await import("./commands/steer.js")).cancel,
+  );
   command(
     "serve",
     "serve the HTTP API on loopback, and carry on unfinished runs",
     "serve --port 7071",
-    serve,
+    async () => (await import("./commands/serve.js")).serve,
   ).option("--port <port>", "the port, or 0 for any free one", wholeNumber(0, 65_535), 7071);
   command(
     "eval [suite]",
     'compare variants on a YAML suite, "starter" or SWE-bench JSONL; with an id, carry on; alone, list',
     "eval starter --variant single-shot,low,high --max-cost 20",
-    evaluate,
+    async () => (await import("./commands/eval.js")).evaluate,
   )
     .option(
       "--variant <names>",
@@ -155,7 +169,7 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     "report",
     "sort failed runs by cause, compare shadows, and advise on levels",
     "report --since 2026-01-01",
-    report,
+    async () => (await import("./commands/report.js")).report,
   )
     .option("--workflow <name>", "only this workflow")
     .option("--since <date>", "only runs started from then on, in UTC", date)
@@ -167,14 +181,14 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     "label <id> <class>",
     "correct the class of a failed run",
     `label ${ID} search_error`,
-    correct,
+    async () => (await import("./commands/report.js")).correct,
   ).option("--reason <text>", "why, for the report");
 
   command(
     "export",
     "write finished runs to stdout as JSON lines, newest first",
     "export --outcome completed > runs.jsonl",
-    exportRuns,
+    async () => (await import("./commands/export.js")).exportRuns,
   )
     .addOption(
       new Option("--format <name>", "chat messages with tool calls, or Thought / Action / Observation text")
@@ -197,12 +211,17 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     "prune",
     "remove old finished runs, but not their branches, and empty the cache of environments",
     "prune --older-than 30",
-    prune,
+    async () => (await import("./commands/prune.js")).prune,
   )
     .option("--older-than <days>", "the age to remove from (default: retention_days)", wholeNumber(0, 36_500))
     .option("--dry-run", "only say what would be removed")
     .option(...json);
-  command("init", "write a commented sixphase.yaml from what the repository has", "init", init)
+  command(
+    "init",
+    "write a commented sixphase.yaml from what the repository has",
+    "init",
+    async () => (await import("./commands/init.js")).init,
+  )
     .option("--repo <path>", "the git repository", ".")
     .option("--force", "replace the file if there is one");
 
@@ -210,13 +229,18 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     "doctor",
     "check git, the sandbox, the config, the key and the models; costs nothing",
     "doctor",
-    async (options: { repo: string }) => (await import("./commands/doctor.js")).doctor(options),
+    async () => (await import("./commands/doctor.js")).doctor,
   )
     .option("--repo <path>", "the git repository", ".")
     .option("--checks", "also run the repository's setup and checks, as a run would")
     .option(...json);
 
-  command("demo", "fix a bug in a sample repository; needs no key", "demo", demo).option(...json);
+  command(
+    "demo",
+    "fix a bug in a sample repository; needs no key",
+    "demo",
+    async () => (await import("./commands/demo.js")).demo,
+  ).option(...json);
 
   await program.parseAsync(argv);
   return exitCode;
@@ -228,9 +252,9 @@ function collect(value: string, earlier: string[] = []): string[] {
 
 function variants(text: string, earlier: Variant[] = []): Variant[] {
   const named = text.split(",").map((name) => {
-    const { data } = variantSchema.safeParse(name.trim());
-    if (!data) throw new InvalidArgumentError(suggest(name, variantSchema.options));
-    return data;
+    const variant = VARIANTS.find((known) => known === name.trim());
+    if (!variant) throw new InvalidArgumentError(suggest(name, VARIANTS));
+    return variant;
   });
   return [...earlier, ...named];
 }

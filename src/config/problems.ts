@@ -1,6 +1,8 @@
-import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { UserError } from "../errors.js";
+import { suggest } from "./choices.js";
+
+export { suggest };
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -34,16 +36,6 @@ export function parse<T>(schema: z.ZodType<T>, input: unknown): T {
 
 export function describeProblem({ path, message }: Problem): string {
   return path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message;
-}
-
-/** Names the likeliest intended choice, or else all of them. */
-export function suggest(typed: string, choices: readonly string[]): string {
-  const plain = typed.normalize("NFKC").toLowerCase();
-  const given = choices.includes(plain) ? plain : typed;
-  const nearest = closest(given, choices);
-  const isNear = nearest !== undefined && distance(given, nearest) <= Math.max(1, given.length / 3);
-  const meant = isNear ? nearest : choices.find((choice) => given.length > 2 && choice.startsWith(given));
-  return `${meant ? `Did you mean "${meant}"? ` : ""}Choose from: ${choices.join(", ")}.`;
 }
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {

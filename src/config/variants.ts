@@ -1,14 +1,11 @@
 import { z } from "zod";
+import { THINKING_LEVELS, VARIANTS } from "./choices.js";
 
-export const thinkingLevelSchema = z.enum(["off", "min", "low", "med", "high"]);
+export const thinkingLevelSchema = z.enum(THINKING_LEVELS);
 export type ThinkingLevel = z.infer<typeof thinkingLevelSchema>;
 
 /** A way to run a workflow: one call, or the loop at a level, thinking densely unless it says otherwise. */
-export const variantSchema = z.enum([
-  "single-shot",
-  ...thinkingLevelSchema.options,
-  ...thinkingLevelSchema.exclude(["off"]).options.map((level) => `${level}-sparse` as const),
-]);
+export const variantSchema = z.enum(VARIANTS);
 export type Variant = z.infer<typeof variantSchema>;
 
 interface Effort {

@@ -1,9 +1,9 @@
+import type { TRAJECTORY_FORMATS } from "../config/choices.js";
 import { showAttachment } from "../runs/attachments.js";
 import type { RunEvent } from "../runs/events.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
 
-export const TRAJECTORY_FORMATS = ["chat", "react"] as const;
 export type TrajectoryFormat = (typeof TRAJECTORY_FORMATS)[number];
 
 interface FunctionCall {

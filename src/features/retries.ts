@@ -1,5 +1,4 @@
 import { createHash } from "node:crypto";
-import { z } from "zod";
 import { parse } from "../config/problems.js";
 import { messageOf } from "../errors.js";
 import { type Platform, wake } from "../launch/orchestration.js";
@@ -9,18 +8,9 @@ import { MOST_DELIVERIES, RETRY_QUEUE } from "../storage/queue.js";
 import type { Storage } from "../storage/storage.js";
 import { startAttempt } from "./attempts.js";
 import { identityOf } from "./board.js";
+import { type RetryMessage, retrySchema } from "./retry-schema.js";
 import { isUnderWay, standings } from "./schedule.js";
 import { ensureBatch, findFeature, pinBatch, survey } from "./start.js";
-
-export const retrySchema = z.strictObject({
-  repo: z.string().min(1),
-  feature_id: z.union([z.string(), z.number()], "must be a string or a number.").transform(String),
-  ref: z.string().optional(),
-  reason: z.string().optional(),
-  /** Set by Sixphase itself: the failed attempt that this message follows. */
-  after_run_id: z.string().optional(),
-});
-type RetryMessage = z.infer<typeof retrySchema>;
 
 export interface Delivery {
   id: string;

@@ -2,13 +2,12 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, ServiceError } from "../../api/client.js";
-import { suggest } from "../../config/problems.js";
+import { suggest } from "../../config/choices.js";
 import type { StartEvaluation } from "../../config/suite.js";
 import type { Variant } from "../../config/variants.js";
 import { UserError } from "../../errors.js";
-import { readSuite } from "../../evidence/evaluation/read-suite.js";
 import type { EvaluationRecord } from "../../evidence/evaluation/record.js";
-import { readSweBench, type SweBenchOptions } from "../../evidence/evaluation/swe-bench.js";
+import type { SweBenchOptions } from "../../evidence/evaluation/swe-bench.js";
 import { isEvaluationId } from "../../runs/id.js";
 import { type Connection, connect, requireKey } from "../connection.js";
 import { describeEvaluation, describeEvaluations, describeTrial } from "../evaluation-view.js";
@@ -80,7 +79,10 @@ async function requestFor(suite: string, options: EvalOptions): Promise<StartEva
     throw new UserError(
       "--repos, --setup and --test-command are for SWE-bench's .jsonl. A suite says these itself.",
     );
-  const read = await (isSweBench ? readSweBench(suite, options) : readSuite(suite));
+  // Commands that only show or stop an evaluation import this file too.
+  const read = isSweBench
+    ? await (await import("../../evidence/evaluation/swe-bench.js")).readSweBench(suite, options)
+    : await (await import("../../evidence/evaluation/read-suite.js")).readSuite(suite);
   const ids = read.tasks.map(({ id }) => id);
   const unknown = options.only?.find((id) => !ids.includes(id));
   if (unknown !== undefined) {
