@@ -6,12 +6,13 @@ import type { EvaluationPage, EvaluationRecord, Prediction } from "../evidence/e
 import type { Label } from "../evidence/labels.js";
 import type { Report } from "../evidence/report-schema.js";
 import type { TrajectoryFormat } from "../evidence/trajectory.js";
-import type { BatchRecord, FeatureRecord } from "../features/record.js";
 import type { Delta, RunEvent } from "../runs/events.js";
 import { isBatchId, isEvaluationId } from "../runs/id.js";
 import type { RunRecord } from "../runs/record.js";
-import type { RunFilter, RunPage } from "../runs/store.js";
-import type { BatchPage, StartOptions } from "./replies.js";
+import type { RunFilter } from "../runs/store.js";
+import type { BatchPage, BatchRecord, FeatureRecord, RunPage, StartOptions } from "./replies.js";
+import type { JsonReplyOf, RequestOf } from "./route.js";
+import type { ROUTES, RouteName } from "./routes.js";
 import type {
   AnswerRequest,
   Correction,
@@ -35,6 +36,16 @@ export interface EventOptions {
   signal?: AbortSignal;
 }
 
+export interface Outgoing {
+  method: string;
+  url: string;
+  headers: [name: string, value: string][];
+  body?: string;
+}
+
+export type Reply = Pick<Response, "status" | "body" | "text" | "arrayBuffer">;
+export type Transport = (request: Outgoing) => Promise<Reply>;
+
 /** The service refused a request. A `status` of 0 means that it could not be reached. */
 export class ServiceError extends Error {
   constructor(
@@ -48,118 +59,131 @@ export class ServiceError extends Error {
 const RECONNECT_MS = 500;
 const RECONNECT_FOR_MS = 120_000;
 
+/** The routes by method and path, so that a call names all that it needs and the schemas are never loaded. */
+type Endpoints = { [R in (typeof ROUTES)[RouteName] as `${R["method"]} ${R["path"]}`]: R };
+type Endpoint = keyof Endpoints;
+
+interface Parts {
+  params?: Record<string, string>;
+  query?: object;
+  headers?: Record<string, string | undefined>;
+  body?: unknown;
+}
+
 /** A typed client of the HTTP API. The web page uses it too, so it imports nothing from Node. */
 export class Client {
-  constructor(private readonly options: ClientOptions) {}
+  constructor(
+    private readonly options: ClientOptions,
+    /** For a host in the same process. */
+    private readonly transport?: Transport,
+  ) {}
 
   start(request: StartRun, idempotencyKey?: string): Promise<RunRecord> {
-    return this.#json("POST", "runs", request, onceFor(idempotencyKey));
+    return this.#json("POST runs", { body: request, headers: { "Idempotency-Key": idempotencyKey } });
   }
 
   list(limit: number, cursor?: string, { status, workflow }: RunFilter = {}): Promise<RunPage> {
-    return this.#json("GET", `runs?${queryOf({ limit, cursor, status: status?.join(), workflow })}`);
+    return this.#json("GET runs", { query: { limit, cursor, status: status?.join(), workflow } });
   }
 
   /** The workflows and repositories that a run can be started with. */
   startOptions(): Promise<StartOptions> {
-    return this.#json("GET", "options");
+    return this.#json("GET options", {});
   }
 
   get(id: string): Promise<RunRecord> {
-    return this.#json("GET", pathOf(id));
+    // The id of a feature batch or an evaluation gets that record.
+    return this.#json(`GET ${collectionOf(id)}/{id}`, { params: { id } }) as Promise<RunRecord>;
   }
 
   async diff(id: string): Promise<Buffer> {
-    return Buffer.from(await (await this.#send("GET", `${pathOf(id)}/diff`)).arrayBuffer());
+    return Buffer.from(await (await this.#send("GET runs/{id}/diff", { params: { id } })).arrayBuffer());
   }
 
   /** For reading. `diff` has the exact bytes. */
   async diffText(id: string): Promise<string> {
-    return (await this.#send("GET", `${pathOf(id)}/diff`)).text();
+    return (await this.#send("GET runs/{id}/diff", { params: { id } })).text();
   }
 
   send(id: string, text: string): Promise<{ id: string }> {
-    return this.#json("POST", `${pathOf(id)}/messages`, { text });
+    return this.#json("POST runs/{id}/messages", { params: { id }, body: { text } });
   }
 
   answer(id: string, approvalId: string, answer: AnswerRequest): Promise<{ id: string }> {
-    return this.#json("POST", `${pathOf(id)}/approvals/${encodeURIComponent(approvalId)}`, answer);
+    const params = { id, approval_id: approvalId };
+    return this.#json("POST runs/{id}/approvals/{approval_id}", { params, body: answer });
   }
 
   fork(id: string, request: ForkRun = {}, idempotencyKey?: string): Promise<RunRecord> {
-    return this.#json("POST", `${pathOf(id)}/fork`, request, onceFor(idempotencyKey));
+    const headers = { "Idempotency-Key": idempotencyKey };
+    return this.#json("POST runs/{id}/fork", { params: { id }, body: request, headers });
   }
 
   /** Takes the id of a run, a feature batch or an evaluation, as does `resume`. */
   cancel(id: string): Promise<{ id: string }> {
-    return this.#json("POST", `${pathOf(id)}/cancel`);
+    return this.#json(`POST ${collectionOf(id)}/{id}/cancel`, { params: { id } });
   }
 
   resume(id: string): Promise<{ id: string }> {
-    return this.#json("POST", `${pathOf(id)}/resume`);
+    return this.#json(`POST ${collectionOf(id)}/{id}/resume`, { params: { id } });
   }
 
   startFeatures(request: StartFeatures): Promise<{ id: string }> {
-    return this.#json("POST", "features", request);
+    return this.#json("POST features", { body: request });
   }
 
   batch(id: string): Promise<BatchRecord> {
-    return this.#json("GET", `features/${encodeURIComponent(id)}`);
+    return this.#json("GET features/{id}", { params: { id } });
   }
 
   listBatches(limit: number, cursor?: string): Promise<BatchPage> {
-    return this.#json("GET", `feature-batches?${queryOf({ limit, cursor })}`);
+    return this.#json("GET feature-batches", { query: { limit, cursor } });
   }
 
-  async listFeatures({ repo, ref, only = [] }: StartFeatures): Promise<FeatureRecord[]> {
-    const query = new URLSearchParams({ repo, ...(ref && { ref }) });
-    for (const id of only) query.append("only", id);
-    return (await this.#json<{ features: FeatureRecord[] }>("GET", `features?${query}`)).features;
+  async listFeatures({ repo, ref, only }: StartFeatures): Promise<FeatureRecord[]> {
+    return (await this.#json("GET features", { query: { repo, ref, only } })).features;
   }
 
   startEvaluation(request: StartEvaluation): Promise<{ id: string }> {
-    return this.#json("POST", "evaluations", request);
+    return this.#json("POST evaluations", { body: request });
   }
 
   evaluation(id: string): Promise<EvaluationRecord> {
-    return this.#json("GET", `evaluations/${encodeURIComponent(id)}`);
+    return this.#json("GET evaluations/{id}", { params: { id } });
   }
 
   listEvaluations(limit: number, cursor?: string): Promise<EvaluationPage> {
-    return this.#json("GET", `evaluations?${queryOf({ limit, cursor })}`);
+    return this.#json("GET evaluations", { query: { limit, cursor } });
   }
 
   /** The cap is on all that the evaluation spends, including what it already has. */
   resumeEvaluation(id: string, maxCostUsd?: number): Promise<{ id: string }> {
-    return this.#json("POST", `evaluations/${encodeURIComponent(id)}/resume`, { max_cost_usd: maxCostUsd });
+    return this.#json("POST evaluations/{id}/resume", { params: { id }, body: { max_cost_usd: maxCostUsd } });
   }
 
   async predictions(id: string, variant: Variant, repeat = 1): Promise<Prediction[]> {
-    const path = `evaluations/${encodeURIComponent(id)}/predictions?${queryOf({ variant, repeat })}`;
-    return (await this.#json<{ predictions: Prediction[] }>("GET", path)).predictions;
+    const request = { params: { id }, query: { variant, repeat } };
+    return (await this.#json("GET evaluations/{id}/predictions", request)).predictions;
   }
 
   report({ workflow, since }: ReportQuery = {}): Promise<Report> {
-    return this.#json(
-      "GET",
-      `report?${new URLSearchParams({ ...(workflow && { workflow }), ...(since && { since }) })}`,
-    );
+    return this.#json("GET report", { query: { workflow, since } });
   }
 
   triage(id: string, maxCostUsd?: number): Promise<Label> {
-    return this.#json("POST", `${pathOf(id)}/triage`, { max_cost_usd: maxCostUsd });
+    return this.#json("POST runs/{id}/triage", { params: { id }, body: { max_cost_usd: maxCostUsd } });
   }
 
   correct(id: string, correction: Correction): Promise<Label> {
-    return this.#json("POST", `${pathOf(id)}/label`, correction);
+    return this.#json("POST runs/{id}/label", { params: { id }, body: correction });
   }
 
   trajectory(id: string, format: TrajectoryFormat = "chat"): Promise<Record<string, unknown>> {
-    return this.#json("GET", `${pathOf(id)}/trajectory?format=${format}`);
+    return this.#json("GET runs/{id}/trajectory", { params: { id }, query: { format } });
   }
 
   prune(request: PruneRequest): Promise<{ removed: string[]; environments?: number }> {
-    return this.#json("POST", "prune", request);
+    return this.#json("POST prune", { body: request });
   }
 
   /** Every event up to `finished`, each once, across dropped connections and restarts. */
@@ -168,8 +192,8 @@ export class Client {
     let connectedAt = 0;
     for (;;) {
       try {
-        const headers = { accept: "text/event-stream", "last-event-id": String(last) };
-        const response = await this.#send("GET", `${pathOf(id)}/events`, undefined, headers, signal);
+        const headers = { Accept: "text/event-stream", "Last-Event-ID": String(last) };
+        const response = await this.#send("GET runs/{id}/events", { params: { id }, headers }, signal);
         try {
           for await (const event of eventsIn(response)) {
             if (event.type !== "delta") last = event.seq;
@@ -188,59 +212,72 @@ export class Client {
     }
   }
 
-  async #json<T>(method: string, path: string, body?: object, headers?: Record<string, string>): Promise<T> {
-    return (await this.#send(method, path, body, headers)).json() as Promise<T>;
+  async #json<E extends Endpoint>(
+    endpoint: E,
+    parts: RequestOf<Endpoints[E]>,
+  ): Promise<JsonReplyOf<Endpoints[E]>> {
+    return JSON.parse(await (await this.#send(endpoint, parts)).text());
   }
 
-  async #send(
-    method: string,
-    path: string,
-    body?: object,
-    headers: Record<string, string> = {},
+  async #send<E extends Endpoint>(
+    endpoint: E,
+    parts: RequestOf<Endpoints[E]>,
     signal?: AbortSignal,
-  ): Promise<Response> {
+  ): Promise<Reply> {
     const { url, key, fetch: send = fetch } = this.options;
-    const request = new Request(`${url.replace(/(\/api)?\/*$/, "")}/api/${path}`, {
-      method,
-      headers: {
-        ...headers,
-        ...(key && { "x-functions-key": key }),
-        ...(body && { "content-type": "application/json" }),
-      },
-      body: body && JSON.stringify(body),
-      signal,
-      redirect: "error", // A redirect would carry the key to wherever it led.
-    });
-    const response = await send(request).catch((error) => {
+    const request = outgoing(url, key, endpoint, parts as Parts);
+    const reply = await (
+      this.transport?.(request) ??
+      // A redirect would carry the key to wherever it led.
+      send(new Request(request.url, { ...request, signal, redirect: "error" }))
+    ).catch((error) => {
       throw new ServiceError(`Could not reach ${url}: ${messageOf(error.cause ?? error)}`, 0);
     });
-    if (response.ok) return response;
+    const { status } = reply;
+    if (status >= 200 && status < 300) return reply;
 
-    const problem = (await response.json().catch(() => undefined)) as { detail?: string } | undefined;
-    const hint = response.status === 401 ? " Check SIXPHASE_KEY." : "";
-    throw new ServiceError(problem?.detail ?? `${url} answered ${response.status}.${hint}`, response.status);
+    const problem: { detail?: string } | undefined = await reply
+      .text()
+      .then(JSON.parse)
+      .catch(() => undefined);
+    const hint = status === 401 ? " Check SIXPHASE_KEY." : "";
+    throw new ServiceError(problem?.detail ?? `${url} answered ${status}.${hint}`, status);
   }
 }
 
-function pathOf(id: string): string {
-  const kind = isBatchId(id) ? "features" : isEvaluationId(id) ? "evaluations" : "runs";
-  return `${kind}/${encodeURIComponent(id)}`;
+function outgoing(origin: string, key: string | undefined, endpoint: Endpoint, parts: Parts): Outgoing {
+  const { params = {}, query = {}, body } = parts;
+  const [method = "", template = ""] = endpoint.split(" ");
+  const path = template.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(params[name] ?? ""));
+  const search = String(new URLSearchParams(pairsOf(query)));
+  const headers = {
+    ...parts.headers,
+    "x-functions-key": key,
+    "content-type": body ? "application/json" : undefined,
+  };
+  return {
+    method,
+    url: `${origin.replace(/(\/api)?\/*$/, "")}/api/${path}${search && `?${search}`}`,
+    headers: pairsOf(headers),
+    body: body ? JSON.stringify(body) : undefined,
+  };
 }
 
-function onceFor(idempotencyKey: string | undefined): Record<string, string> {
-  return idempotencyKey ? { "idempotency-key": idempotencyKey } : {};
-}
-
-function queryOf(values: Record<string, string | number | undefined>): URLSearchParams {
-  return new URLSearchParams(
-    Object.entries(values).flatMap(([name, value]): [string, string][] =>
-      value === undefined || value === "" ? [] : [[name, String(value)]],
-    ),
+/** An empty value is left out, and a list gives a pair for each item. */
+function pairsOf(values: object): [string, string][] {
+  return Object.entries(values).flatMap(([name, value]) =>
+    value === undefined || value === ""
+      ? []
+      : [value].flat().map((item): [string, string] => [name, String(item)]),
   );
 }
 
+function collectionOf(id: string): "features" | "evaluations" | "runs" {
+  return isBatchId(id) ? "features" : isEvaluationId(id) ? "evaluations" : "runs";
+}
+
 /** Uses a reader, because not every browser can iterate over a stream. */
-async function* eventsIn({ body }: Response): AsyncGenerator<RunEvent | Delta> {
+async function* eventsIn({ body }: Reply): AsyncGenerator<RunEvent | Delta> {
   if (!body) return;
   const frames = body
     .pipeThrough(new TextDecoderStream())

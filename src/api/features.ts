@@ -1,12 +1,12 @@
 import { UserError } from "../errors.js";
 import type { Batch } from "../features/batch.js";
-import { type BatchRecord, batchRecord } from "../features/record.js";
+import { batchRecord } from "../features/record.js";
 import { poisonReports } from "../features/retries.js";
 import { listFeatures, runBatch, startBatch } from "../features/start.js";
 import type { Platform } from "../launch/orchestration.js";
 import { RETRY_QUEUE } from "../storage/queue.js";
 import { handle } from "./handler.js";
-import type { BatchSummary } from "./replies.js";
+import type { BatchRecord, BatchSummary } from "./replies.js";
 import { ROUTES } from "./routes.js";
 
 export const startFeatures = handle(ROUTES.startFeatures, "all", async ({ body }, platform) => ({

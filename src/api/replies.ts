@@ -26,6 +26,7 @@ export const runPageSchema = z.object({
   next: z.string().optional(),
   unreadable: z.array(z.string()).optional(),
 });
+export type RunPage = z.infer<typeof runPageSchema>;
 
 const eventSchema = z
   .looseObject({
@@ -67,6 +68,8 @@ const featureSchema = z.object({
     .pick({ id: true, iterations: true, phase: true, pending_approvals: true })
     .optional(),
 });
+export type FeatureRecord = z.infer<typeof featureSchema>;
+export type AttemptRecord = FeatureRecord["attempts"][number];
 
 export const featureListSchema = z.object({ features: z.array(featureSchema) });
 
@@ -84,6 +87,7 @@ export const batchSchema = featureListSchema.extend({
   created_at: z.string(),
   finished_at: z.string().nullable(),
 });
+export type BatchRecord = z.infer<typeof batchSchema>;
 
 const batchSummarySchema = z.object({
   id: z.string(),

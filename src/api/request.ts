@@ -5,36 +5,36 @@ import type { z } from "zod";
 import { parse } from "../config/problems.js";
 import { messageOf, UserError } from "../errors.js";
 
-/** What the Functions host's request has in common with the web's. */
+/** What a handler needs of a request, whichever host it came through. */
 export interface Incoming {
   url: string;
   headers: Pick<Headers, "get">;
-  body: Pick<ReadableStream<Uint8Array>, "values"> | null;
+  body: { values(options: { preventCancel: true }): AsyncIterable<Uint8Array> | Iterable<Uint8Array> } | null;
 }
 
 /** A query or a body: the schema that describes it, and how a handler's input is had from it. */
-export interface Part<T> {
-  schema: z.ZodType;
+export interface Part<T, Sent = unknown> {
+  schema: z.ZodType<unknown, Sent>;
   read(request: Incoming): Promise<T>;
 }
 
 const MAX_BODY_BYTES: number = 1024 * 1024;
 
 /** `gather` is for a query that is more than one value for each name. */
-export function query<T>(
-  schema: z.ZodType<T>,
+export function query<T, Sent>(
+  schema: z.ZodType<T, Sent>,
   gather: (search: URLSearchParams, headers: Incoming["headers"]) => unknown = Object.fromEntries,
-): Part<T> {
+): Part<T, Sent> {
   return {
     schema,
     read: async ({ url, headers }) => parse(schema, gather(new URL(url).searchParams, headers)),
   };
 }
 
-export function json<T>(
-  schema: z.ZodType<T>,
+export function json<T, Sent>(
+  schema: z.ZodType<T, Sent>,
   { mayBeEmpty = false, maxBytes = MAX_BODY_BYTES } = {},
-): Part<T> {
+): Part<T, Sent> {
   return {
     schema,
     async read(request) {
@@ -45,15 +45,15 @@ export function json<T>(
 }
 
 /** A body that the handler passes on as it came, for its receiver to hold to the schema. */
-export function unparsed(schema: z.ZodType, maxBytes: number): Part<string> {
+export function unparsed<Sent>(schema: z.ZodType<unknown, Sent>, maxBytes: number): Part<string, Sent> {
   return { schema, read: (request) => readText(request, maxBytes) };
 }
 
 /** Only attachments may take a body over the usual limit. */
-export function jsonWithAttachments<T extends { attachments?: unknown[] }>(
-  schema: z.ZodType<T>,
+export function jsonWithAttachments<T extends { attachments?: unknown[] }, Sent>(
+  schema: z.ZodType<T, Sent>,
   mostAttachedBytes: number,
-): Part<T> {
+): Part<T, Sent> {
   // Base64 takes a third more, and some encoders add line breaks.
   const maxBytes = MAX_BODY_BYTES + mostAttachedBytes * 1.4;
   return {

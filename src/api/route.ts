@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type { Run } from "../runs/run.js";
 import type { Part } from "./request.js";
 
-/** All that is said about a route, once. Its handler's types and the OpenAPI document both follow from it. */
+/** All that is said about a route, once. Its handler's types, the client's and the OpenAPI document follow from it. */
 export interface Route {
   method: "GET" | "POST";
   /** Under `/api`, in the Functions host's template syntax. */
@@ -41,8 +41,17 @@ export interface InputOf<R extends Route> {
   body: R extends { body: Part<infer Body> } ? Body : undefined;
 }
 
-export type ReplyOf<R extends Route> =
-  | (R extends { reply: z.ZodType<infer Reply> } ? Reply : never)
-  | (R extends { alsoAs: string } ? Media : never);
+/** What a client has to send. */
+export type RequestOf<R extends Route> = ([ParamsIn<R["path"]>] extends [never]
+  ? unknown
+  : { params: Record<ParamsIn<R["path"]>, string> }) &
+  (R extends { query: Part<unknown, infer Query> } ? { query?: Query } : unknown) &
+  (R extends { body: Part<unknown, infer Body> } ? { body: Body } : unknown) &
+  (R extends { headers: readonly (infer Name extends string)[] }
+    ? { headers?: Partial<Record<Name, string>> }
+    : unknown);
+
+export type JsonReplyOf<R extends Route> = R extends { reply: z.ZodType<infer Reply> } ? Reply : never;
+export type ReplyOf<R extends Route> = JsonReplyOf<R> | (R extends { alsoAs: string } ? Media : never);
 
 type ParamsIn<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsIn<Rest> : never;

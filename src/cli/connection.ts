@@ -31,8 +31,7 @@ export async function embed(settings: Settings): Promise<Required<Connection>> {
   const { createHost } = await import("../host/host.js");
   const host = createHost(settings, () => import("../../functions/register.js"), say);
   embedded.push(host);
-  const fetch = (request: Request): Promise<Response> => host.router.handle(request, { isAuthorised: true });
-  return { host, client: new Client({ url: "http://localhost", fetch }) };
+  return { host, client: new Client({ url: "http://localhost" }, (request) => host.router.call(request)) };
 }
 
 /** Gives the last spans a moment to leave before the process exits. */

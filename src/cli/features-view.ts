@@ -1,4 +1,4 @@
-import type { BatchRecord, FeatureRecord } from "../features/record.js";
+import type { BatchRecord, FeatureRecord } from "../api/replies.js";
 import { firstLine } from "../runs/markup.js";
 import { describePending, howToAnswer } from "./questions.js";
 import { dollars, plain, table } from "./terminal.js";

@@ -1,18 +1,18 @@
+import { spawn } from "node:child_process";
 import { constants } from "node:os";
 import type { Client } from "../api/client.js";
 import { messageOf } from "../errors.js";
 import type { RunRecord } from "../runs/record.js";
 import type { Connection } from "./connection.js";
-import { handOverShadow } from "./hand-over.js";
 import { ProgressView } from "./progress-view.js";
-import { putToUser } from "./questions.js";
+import { promptUser } from "./questions.js";
 import { describeRecord } from "./record-view.js";
 import { print, printJson, say } from "./terminal.js";
 
-export interface Attachment {
+export interface Following {
   host: Connection["host"];
   /** What to tell a user who presses Ctrl-C. */
-  farewell: string;
+  exitHint: string;
   /** Erases any live display first. */
   clear(): void;
 }
@@ -20,13 +20,13 @@ export interface Attachment {
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Shows a run until it ends. */
-export function follow({ client, host }: Connection, id: string, farewell: string): Promise<RunRecord> {
+export function follow({ client, host }: Connection, id: string, exitHint: string): Promise<RunRecord> {
   const view = new ProgressView(process.stderr);
-  return whileAttached({ host, farewell, clear: () => view.clearStatus() }, async () => {
+  return whileFollowing({ host, exitHint, clear: () => view.clearStatus() }, async () => {
     await showEvents(client, id, view);
     await host?.engine.settled(id);
     const record = await client.get(id);
-    await handOverShadow({ client, host }, record);
+    await detachShadow(host, record);
     return record;
   });
 }
@@ -44,7 +44,7 @@ async function showEvents(client: Client, id: string, view: ProgressView): Promi
     // The stream starts at the beginning, so the question may be an old one.
     const pending = (await client.get(id)).pending_approvals.find((approval) => approval.id === event.id);
     question = new AbortController();
-    if (pending) void putToUser(client, id, pending, question.signal);
+    if (pending) void promptUser(client, id, pending, question.signal);
   }
 }
 
@@ -59,17 +59,17 @@ export async function followNew(
   const orphans = (await host?.engine.orphans()) ?? [];
   if (orphans.length > 0)
     say(`Unfinished from earlier: ${orphans.join(", ")}. Carry them on with: sixphase resume`);
-  return report(await follow(connection, id, host ? pausedFarewell(id) : stillRunningFarewell(id)), options);
+  return report(await follow(connection, id, host ? pausedHint(id) : stillRunningHint(id)), options);
 }
 
 /** Exits cleanly if the user interrupts `watch`, or if what it is watching can go no further. */
-export async function whileAttached<T>(
-  { host, farewell, clear }: Attachment,
+export async function whileFollowing<T>(
+  { host, exitHint, clear }: Following,
   watch: () => Promise<T>,
 ): Promise<T> {
   const leave = (signal: (typeof SIGNALS)[number]): void => {
     clear();
-    say(farewell);
+    say(exitHint);
     process.exit(128 + constants.signals[signal]);
   };
   const giveUp = (): never => process.exit(1);
@@ -83,11 +83,11 @@ export async function whileAttached<T>(
   }
 }
 
-export function pausedFarewell(id: string): string {
+export function pausedHint(id: string): string {
   return `Paused. Carry on with: sixphase resume ${id}\nOr end it with: sixphase cancel ${id}`;
 }
 
-export function stillRunningFarewell(id: string): string {
+export function stillRunningHint(id: string): string {
   return `It goes on. Follow it with: sixphase watch ${id}\nOr end it with: sixphase cancel ${id}`;
 }
 
@@ -96,4 +96,16 @@ export function report(record: RunRecord, { json }: { json?: boolean }): number 
   if (json) printJson(record);
   else print(describeRecord(record));
   return record.status === "completed" ? 0 : 1;
+}
+
+/** A shadow must not keep the command from returning, so a process of its own runs it. */
+async function detachShadow(host: Connection["host"], { experiment }: RunRecord): Promise<void> {
+  const id = experiment?.shadow_run_id;
+  const store = await host?.services.store();
+  if (!id || (await store?.record(id))?.status !== "queued") return;
+  const command = [...process.argv.slice(1, 2), "resume", id];
+  spawn(process.execPath, command, { detached: true, stdio: "ignore" })
+    .on("error", () => say(`Start the shadow with: sixphase resume ${id}`))
+    .unref();
+  say(`Its shadow runs in the background, as ${id}.`);
 }

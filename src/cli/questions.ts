@@ -23,7 +23,7 @@ export function howToAnswer(runId: string, { id, tool }: Pending): string {
 }
 
 /** Asks at the terminal, or says how to answer if there is none. `signal` fires once anyone has answered. */
-export async function putToUser(
+export async function promptUser(
   client: Client,
   runId: string,
   pending: Pending,

@@ -2,6 +2,7 @@ import Module from "node:module";
 import { format } from "node:util";
 import azure, { type InvocationContext } from "@azure/functions";
 import { type DurableClient, getClient } from "durable-functions";
+import { messageOf } from "../errors.js";
 
 export interface Binding {
   type: string;
@@ -16,6 +17,8 @@ export interface RegisteredFunction {
 }
 
 export type Log = (line: string) => void;
+
+const HOUR_MS = 3_600_000;
 
 /** What the SDK needs to build a client. Its requests never reach a socket: see durable-client.ts. */
 const DURABLE_CLIENT = {
@@ -55,6 +58,18 @@ export class Functions {
 
   withTrigger(type: string): RegisteredFunction[] {
     return [...this.#byName.values()].filter(({ trigger }) => trigger.type === type);
+  }
+
+  /** A laptop is often off at the hour that a schedule names, so timer functions run now and then hourly. */
+  startTimers(): void {
+    const tick = (): void => {
+      for (const { name } of this.withTrigger("timerTrigger"))
+        this.invoke(name, { isPastDue: false }).catch((error) =>
+          this.log(`${name} failed: ${messageOf(error)}`),
+        );
+    };
+    tick();
+    setInterval(tick, HOUR_MS).unref();
   }
 
   async invoke(name: string, input: unknown, triggerMetadata?: Record<string, unknown>): Promise<unknown> {

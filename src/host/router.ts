@@ -1,6 +1,8 @@
 import type { HttpResponseInit } from "@azure/functions";
+import type { Outgoing, Reply } from "../api/client.js";
 import { PAGE_ROUTE, servePage } from "../api/page.js";
 import { problem } from "../api/problem.js";
+import type { Incoming } from "../api/request.js";
 import { respond } from "../api/respond.js";
 import { ALL_ROUTES } from "../api/routes.js";
 import type { Platform } from "../launch/orchestration.js";
@@ -30,7 +32,23 @@ export class Router {
     return toResponse(await this.#answer(request, access));
   }
 
-  async #answer(request: Request, { isAuthorised }: Access): Promise<HttpResponseInit> {
+  /** For a client in this process. Node takes as long to load `Request` and `Response` as it does to start. */
+  async call({ method, url, headers, body = "" }: Outgoing): Promise<Reply> {
+    const get = (wanted: string): string | null =>
+      headers.find(([name]) => name.toLowerCase() === wanted.toLowerCase())?.[1] ?? null;
+    const request = { method, url, headers: { get }, body: { values: () => [Buffer.from(body)] } };
+    const answer = await this.#answer(request, { isAuthorised: true });
+    if (answer.jsonBody === undefined) return toResponse(answer);
+    const json = new Blob([JSON.stringify(answer.jsonBody)]);
+    return {
+      status: answer.status ?? 200,
+      body: null,
+      text: () => json.text(),
+      arrayBuffer: () => json.arrayBuffer(),
+    };
+  }
+
+  async #answer(request: Incoming & { method: string }, { isAuthorised }: Access): Promise<HttpResponseInit> {
     const { pathname } = new URL(request.url);
     const page = pathname.match(PAGE);
     if (page && request.method === "GET") return servePage({ params: { ...page.groups } });

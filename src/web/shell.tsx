@@ -9,8 +9,7 @@ import { Board } from "./features/board.js";
 import { Failure, Notice } from "./parts/notice.js";
 import { useLoaded } from "./polling.js";
 import { RunView } from "./run/run-view.js";
-import { loadRuns, UNFINISHED } from "./runs/load.js";
-import { RunList } from "./runs/run-list.js";
+import { loadUnfinished, RunList } from "./runs/run-list.js";
 import { useSession } from "./session.js";
 import { ThemePicker } from "./theme.js";
 
@@ -55,11 +54,11 @@ export function Shell(): JSX.Element {
   const address = useAddress();
   const main = useRef<HTMLElement>(null);
   const { value, error } = useLoaded(
-    () => loadRuns(client, { status: UNFINISHED }, Number.POSITIVE_INFINITY),
+    () => loadUnfinished(client),
     [client, address.section, address.id],
     POLL_MS,
   );
-  const unfinished = value?.runs ?? [];
+  const unfinished = value ?? [];
   const waiting = unfinished.filter(({ status }) => status === "waiting").length;
   const section = SECTIONS.get(address.section);
 

@@ -1,7 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { type Client, ServiceError } from "../../api/client.js";
+import type { Client } from "../../api/client.js";
 import { suggest } from "../../config/choices.js";
 import type { StartEvaluation } from "../../config/suite.js";
 import type { Variant } from "../../config/variants.js";
@@ -11,7 +10,7 @@ import type { SweBenchOptions } from "../../evidence/evaluation/swe-bench.js";
 import { isEvaluationId } from "../../runs/id.js";
 import { type Connection, connect, requireKey } from "../connection.js";
 import { describeEvaluation, describeEvaluations, describeTrial } from "../evaluation-view.js";
-import { pausedFarewell, stillRunningFarewell, whileAttached } from "../follow.js";
+import { followJob } from "../follow-job.js";
 import { dollars, print, printJson, say } from "../terminal.js";
 
 export interface EvalOptions extends SweBenchOptions {
@@ -26,8 +25,6 @@ export interface EvalOptions extends SweBenchOptions {
   json?: boolean;
 }
 
-const POLL_MS = { embedded: 300, remote: 2000 };
-const MOST_FAILED_POLLS = 120;
 const LISTED = 50;
 const TASKS_SUGGESTED = 20;
 
@@ -47,7 +44,7 @@ export async function evaluate(subject: string | undefined, options: EvalOptions
   // A folder that cannot be made should be found out before anything is spent.
   if (options.predictions) await mkdir(options.predictions, { recursive: true });
   const { id } = await client.startEvaluation(request);
-  return attend(connection, id, options);
+  return followAndReport(connection, id, options);
 }
 
 export async function resumeEvaluation(
@@ -70,7 +67,7 @@ export async function resumeEvaluation(
     if (status !== "running" && host?.engine.adopt(id)) await host.engine.settled(id);
     await client.resumeEvaluation(id, maxCost);
   }
-  return attend(connection, id, options);
+  return followAndReport(connection, id, options);
 }
 
 async function requestFor(suite: string, options: EvalOptions): Promise<StartEvaluation> {
@@ -101,47 +98,32 @@ async function requestFor(suite: string, options: EvalOptions): Promise<StartEva
   };
 }
 
-async function attend(connection: Connection, id: string, options: EvalOptions): Promise<number> {
+async function followAndReport(connection: Connection, id: string, options: EvalOptions): Promise<number> {
   const record = await followEvaluation(connection, id, { works: true });
   const exitCode = reportEvaluation(record, options);
   if (options.predictions) await writePredictions(connection.client, record, options.predictions);
   return exitCode;
 }
 
-/** Shows an evaluation until it ends. If this process `works`, it takes on it and its runs unless another has them. */
 export function followEvaluation(
-  { client, host }: Connection,
+  connection: Connection,
   id: string,
   { works }: { works: boolean },
 ): Promise<EvaluationRecord> {
-  const engine = works ? host?.engine : undefined;
-  const farewell = engine?.adopt(id) ? pausedFarewell(id) : stillRunningFarewell(id);
   const said = new Set<string>();
-
-  return whileAttached({ host, farewell, clear: () => {} }, async () => {
-    for (let failures = 0; ; await sleep(host ? POLL_MS.embedded : POLL_MS.remote)) {
-      // A service that is restarting will be back.
-      const record = await client.evaluation(id).catch((error) => {
-        const isPassing = error instanceof ServiceError && (error.status === 0 || error.status >= 500);
-        if (!isPassing || ++failures > MOST_FAILED_POLLS) throw error;
-      });
-      if (!record) continue;
-      failures = 0;
-      for (const line of linesOf(record).filter((each) => !said.has(each))) {
-        said.add(line);
-        say(line);
-      }
-
-      const parts = [
-        id,
-        ...record.trials.flatMap(({ run_id, grader_id }) => [run_id ?? [], grader_id ?? []].flat()),
-      ];
-      const orphans = new Set(await engine?.orphans());
-      for (const each of parts) if (orphans.has(each)) engine?.adopt(each);
-      if (record.status === "running") continue;
-      for (const each of parts) await engine?.settled(each);
-      return record;
+  const show = (record: EvaluationRecord): void => {
+    for (const line of linesOf(record).filter((each) => !said.has(each))) {
+      said.add(line);
+      say(line);
     }
+  };
+  return followJob(connection, {
+    id,
+    works,
+    pollMs: { embedded: 300, remote: 2000 },
+    read: () => connection.client.evaluation(id),
+    runsOf: ({ trials }) => trials.flatMap(({ run_id, grader_id }) => [run_id ?? [], grader_id ?? []].flat()),
+    view: { show, clear: () => {} },
   });
 }
 

@@ -1,9 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { ServiceError } from "../../api/client.js";
-import type { BatchRecord } from "../../features/record.js";
+import type { BatchRecord } from "../../api/replies.js";
 import { type Connection, connect, repoArgument } from "../connection.js";
 import { describeBatch, FeaturesView, featureTable } from "../features-view.js";
-import { pausedFarewell, stillRunningFarewell, whileAttached } from "../follow.js";
+import { followJob } from "../follow-job.js";
 import { print, printJson, say } from "../terminal.js";
 
 export interface FeaturesOptions {
@@ -15,9 +13,6 @@ export interface FeaturesOptions {
   list?: boolean;
   json?: boolean;
 }
-
-const POLL_MS = { embedded: 200, remote: 1000 };
-const MOST_FAILED_POLLS = 120;
 
 export async function features(options: FeaturesOptions): Promise<number> {
   const connection = await connect();
@@ -37,37 +32,19 @@ export async function features(options: FeaturesOptions): Promise<number> {
   return reportBatch(await followBatch(connection, id, { works: true }), options);
 }
 
-/** Shows a batch until it ends. If this process `works`, it takes on the batch and its runs unless another has them. */
 export function followBatch(
-  { client, host }: Connection,
+  connection: Connection,
   id: string,
   { works }: { works: boolean },
 ): Promise<BatchRecord> {
-  const engine = works ? host?.engine : undefined;
-  const view = new FeaturesView(process.stderr);
-  const farewell = engine?.adopt(id) ? pausedFarewell(id) : stillRunningFarewell(id);
-
-  return whileAttached({ host, farewell, clear: () => view.clear() }, async () => {
-    for (let failures = 0; ; await sleep(host ? POLL_MS.embedded : POLL_MS.remote)) {
-      // A service that is restarting will be back.
-      const batch = await client.batch(id).catch((error) => {
-        const isPassing = error instanceof ServiceError && (error.status === 0 || error.status >= 500);
-        if (!isPassing || ++failures > MOST_FAILED_POLLS) throw error;
-      });
-      if (!batch) continue;
-      failures = 0;
-      view.show(batch);
-
-      const orphans = new Set(await engine?.orphans());
-      const runs = batch.features.flatMap(({ attempts }) =>
-        attempts.flatMap((attempt) => Object.values(attempt.runs)),
-      );
-      for (const each of [id, ...runs]) if (orphans.has(each)) engine?.adopt(each);
-      if (batch.status === "running") continue;
-      for (const each of [id, ...runs]) await engine?.settled(each);
-      view.clear();
-      return batch;
-    }
+  return followJob(connection, {
+    id,
+    works,
+    pollMs: { embedded: 200, remote: 1000 },
+    read: () => connection.client.batch(id),
+    runsOf: ({ features }) =>
+      features.flatMap(({ attempts }) => attempts.flatMap(({ runs }) => Object.values(runs))),
+    view: new FeaturesView(process.stderr),
   });
 }
 

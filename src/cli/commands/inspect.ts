@@ -1,6 +1,6 @@
 import { isBatchId, isEvaluationId } from "../../runs/id.js";
 import { connect, mentionIfPaused } from "../connection.js";
-import { follow, report, stillRunningFarewell } from "../follow.js";
+import { follow, report, stillRunningHint } from "../follow.js";
 import { plain } from "../terminal.js";
 import { followEvaluation, reportEvaluation } from "./eval.js";
 import { followBatch, reportBatch } from "./features.js";
@@ -20,7 +20,7 @@ export async function watch(id: string, options: { json?: boolean }): Promise<nu
   if (isBatchId(id)) return reportBatch(await followBatch(connection, id, { works: false }), options);
   if (isEvaluationId(id))
     return reportEvaluation(await followEvaluation(connection, id, { works: false }), options);
-  return report(await follow(connection, id, stillRunningFarewell(id)), options);
+  return report(await follow(connection, id, stillRunningHint(id)), options);
 }
 
 export async function diff(id: string): Promise<number> {

@@ -1,7 +1,7 @@
 import { UserError } from "../../errors.js";
 import { isBatchId, isEvaluationId, isRunId } from "../../runs/id.js";
 import { type Connection, connect, requireKey } from "../connection.js";
-import { follow, pausedFarewell, report, stillRunningFarewell } from "../follow.js";
+import { follow, pausedHint, report, stillRunningHint } from "../follow.js";
 import { say } from "../terminal.js";
 import { resumeEvaluation } from "./eval.js";
 import { followBatch, reportBatch } from "./features.js";
@@ -30,8 +30,8 @@ async function resumeRun(connection: Connection, id: string, options: { json?: b
   const { client, host } = connection;
   if (!(await client.get(id)).stop_reason) requireKey(connection);
   await client.resume(id);
-  const farewell = host?.engine.adopt(id) ? pausedFarewell(id) : stillRunningFarewell(id);
-  return report(await follow(connection, id, farewell), options);
+  const exitHint = host?.engine.adopt(id) ? pausedHint(id) : stillRunningHint(id);
+  return report(await follow(connection, id, exitHint), options);
 }
 
 async function resumeBatch(connection: Connection, id: string, options: { json?: boolean }): Promise<number> {

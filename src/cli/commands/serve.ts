@@ -3,7 +3,6 @@ import { loadConfig } from "../../config/load.js";
 import { readSettings } from "../../config/settings.js";
 import { KEY_FILE, listen, storedKey } from "../../host/server.js";
 import { LINK_MINUTES, SignInLink } from "../../host/sign-in.js";
-import { runTimerFunctions } from "../../host/timers.js";
 import { canReachModel } from "../../model/providers.js";
 import { load } from "../../system/lazy.js";
 import { embed } from "../connection.js";
@@ -34,7 +33,7 @@ export async function serve({ port }: { port: number }): Promise<number> {
   } else {
     say("ANTHROPIC_API_KEY is not set to a usable key, so runs can be read but not started or carried on.");
   }
-  runTimerFunctions(functions, say);
+  functions.startTimers();
   say(`Repositories: ${String(settings.repos)}`);
   say(`Key: ${givenKey ? "SIXPHASE_KEY" : `in ${join(settings.home, KEY_FILE)}`}`);
   say(`Web page: ${link.at(url)} (signs one browser in, within ${LINK_MINUTES} minutes)`);

@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import type { EvaluationRecord, VariantResult } from "../../evidence/evaluation/record.js";
 import { BarTable, type Measure } from "../charts/bar-table.js";
-import { Interval } from "../charts/interval.js";
 import { counted, dollars, duration } from "../format.js";
 
 const percent = (share: number): string => `${Math.round(100 * share)}%`;
@@ -71,5 +70,15 @@ export function Effort({ results }: Pick<EvaluationRecord, "results">): JSX.Elem
       <h2 class="overline">What a run takes</h2>
       <BarTable heading="Variant" rows={rows} measures={MEASURES} />
     </section>
+  );
+}
+
+/** An estimate and its interval, on a scale from 0 to 1. The figures belong beside it, as text. */
+function Interval({ value, low, high }: { value: number; low: number; high: number }): JSX.Element {
+  return (
+    <div class="interval">
+      <div class="span" style={{ left: `${100 * low}%`, width: `${100 * (high - low)}%` }} />
+      <div class="point" style={{ left: `${100 * value}%` }} />
+    </div>
   );
 }

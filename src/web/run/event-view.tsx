@@ -91,7 +91,17 @@ export function viewOf(event: RunEvent, siblings: readonly RunEvent[]): JSX.Elem
       return line("busy", "delegated", <a href={runLink(event.run_id)}>The {event.workflow} run</a>);
     case "delegation_ended":
       return line("neutral", "delegation ended", `It cost ${dollars(event.cost_usd)}.`);
+    case "fallback":
+    case "phase":
+    case "conventions":
+    case "context":
+    case "model_call":
+    case "thinking_dropped":
+    case "checkpoint":
+    case "finished":
+      return null;
     default:
+      event satisfies never; // A newer service may send more.
       return null;
   }
 }

@@ -1,5 +1,6 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { ServiceError } from "../../api/client.js";
+import type { Delta, RunEvent } from "../../runs/events.js";
 import type { RunRecord } from "../../runs/record.js";
 import { type Loaded, useIsVisible, useLoaded } from "../polling.js";
 import { useSession } from "../session.js";
@@ -8,7 +9,14 @@ import { Timeline } from "./timeline.js";
 const REDRAW_MS = 80;
 const RETRY_MS = 1000;
 /** The record is read again when one of these arrives. The others do not change what the page takes from it. */
-const RECORD_CHANGES = new Set(["approval", "finished", "notice", "model_call", "delegation_ended", "phase"]);
+const RECORD_CHANGES = new Set<(RunEvent | Delta)["type"]>([
+  "approval",
+  "finished",
+  "notice",
+  "model_call",
+  "delegation_ended",
+  "phase",
+]);
 const RECORD_MS = 500;
 
 export function useLiveRun(id: string, isOnline: boolean): { record: Loaded<RunRecord>; timeline: Timeline } {

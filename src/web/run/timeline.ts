@@ -92,6 +92,31 @@ export class Timeline {
       case "checkpoint":
         this.tree = event.tree;
         break;
+      case "notice":
+      case "setup":
+      case "fallback":
+      case "phase":
+      case "forked":
+      case "delegation":
+      case "conventions":
+      case "instructions":
+      case "skill":
+      case "context":
+      case "note":
+      case "retry":
+      case "thinking_dropped":
+      case "thought":
+      case "critique":
+      case "reply":
+      case "tool_call":
+      case "denied":
+      case "tool_result":
+      case "conflict":
+      case "verification":
+      case "finished":
+        break;
+      default:
+        event satisfies never; // A newer service may send more.
     }
   }
 

@@ -1,18 +1,21 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { Client } from "../../api/client.js";
 import { firstLine } from "../../runs/markup.js";
 import type { RunRecord } from "../../runs/record.js";
 import { go, runLink } from "../address.js";
-import { counted, dollars, moment, repoName } from "../format.js";
+import { counted, repoName } from "../format.js";
 import { StatusBadge, VerdictBadge } from "../parts/badge.js";
-import { Loading, Notice } from "../parts/notice.js";
+import { Listing, loadPages, Row, usePages } from "../parts/listing.js";
+import { Notice } from "../parts/notice.js";
 import { useLoaded } from "../polling.js";
 import { gistOf } from "../run/tool-input.js";
 import { useSession } from "../session.js";
-import { loadRuns, UNFINISHED } from "./load.js";
 import { StartRun } from "./start-run.js";
 
+const UNFINISHED: readonly RunRecord["status"][] = ["waiting", "running", "queued"];
 const STATUSES: readonly RunRecord["status"][] = [...UNFINISHED, "completed", "failed", "cancelled"];
+const PAGE_SIZE = 50;
 /** The list is also read again whenever a run starts or ends. */
 const POLL_MS = 30_000;
 
@@ -26,16 +29,16 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
   const status = STATUSES.find((known) => known === query.get("status"));
   const workflow = query.get("workflow") ?? undefined;
   const [search, setSearch] = useState("");
-  const [pages, setPages] = useState(1);
   const { value: options } = useLoaded(() => client.startOptions(), [client]);
-  const { value: page, error } = useLoaded(
-    () => loadRuns(client, { status: status && [status], workflow }, pages),
-    [client, status, workflow, pages, unfinished.map(({ id }) => id).join()],
+  const paged = usePages(
+    (cursor) => client.list(PAGE_SIZE, cursor, { status: status && [status], workflow }),
+    [client, status, workflow, unfinished.map(({ id }) => id).join()],
     POLL_MS,
   );
+  const { pages = [] } = paged;
 
   // An old run may still be waiting, far beyond the first page. Of two copies, a finished one is the newer.
-  const listed = page?.runs ?? [];
+  const listed = pages.flatMap(({ runs }) => runs);
   const copies = [...listed, ...unfinished, ...listed.filter(({ stop_reason }) => stop_reason)];
   const all = [...new Map(copies.map((run) => [run.id, run])).values()].sort((a, b) =>
     a.id < b.id ? -1 : 1,
@@ -50,7 +53,7 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
     const next = new URLSearchParams(query);
     if (value) next.set(name, value);
     else next.delete(name);
-    setPages(1);
+    paged.reset();
     go(`#/runs?${next}`);
   };
 
@@ -76,25 +79,28 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
           onChange={filterBy}
         />
       </search>
-      {page?.unreadable?.map((reason) => (
-        <Notice key={reason} tone="warn">
-          {reason}
-        </Notice>
-      ))}
-      <Group title="Waiting for a person" runs={shown.filter((run) => run.status === "waiting")} />
-      <Group title="In progress" runs={shown.filter((run) => !run.stop_reason && run.status !== "waiting")} />
-      <Group title="Finished" runs={shown.filter((run) => run.stop_reason)} />
-      {!page && <Loading error={error} />}
-      {page && shown.length === 0 && (
-        <p class="empty card">
-          {status || workflow || search ? "No listed run matches." : "No runs yet. Start one with New run."}
-        </p>
-      )}
-      {page?.next && (
-        <button type="button" onClick={() => setPages(pages + 1)}>
-          Show older runs
-        </button>
-      )}
+      {pages
+        .flatMap(({ unreadable = [] }) => unreadable)
+        .map((reason) => (
+          <Notice key={reason} tone="warn">
+            {reason}
+          </Notice>
+        ))}
+      <Listing
+        paged={paged}
+        noun="runs"
+        isEmpty={shown.length === 0}
+        ifEmpty={
+          status || workflow || search ? "No listed run matches." : "No runs yet. Start one with New run."
+        }
+      >
+        <Group title="Waiting for a person" runs={shown.filter((run) => run.status === "waiting")} />
+        <Group
+          title="In progress"
+          runs={shown.filter((run) => !run.stop_reason && run.status !== "waiting")}
+        />
+        <Group title="Finished" runs={shown.filter((run) => run.stop_reason)} />
+      </Listing>
     </>
   );
 }
@@ -130,39 +136,42 @@ function Group({ title, runs }: { title: string; runs: readonly RunRecord[] }): 
       </h2>
       <ul class="card listing">
         {runs.map((run) => (
-          <Row key={run.id} run={run} />
+          <RunRow key={run.id} run={run} />
         ))}
       </ul>
     </section>
   );
 }
 
-function Row({ run }: { run: RunRecord }): JSX.Element {
+function RunRow({ run }: { run: RunRecord }): JSX.Element {
   const [pending] = run.pending_approvals;
   const progress = run.phase
     ? `iteration ${run.iterations}, ${run.phase}`
     : counted(run.iterations, "iteration");
   return (
-    <li>
-      <div class="subject">
-        <a href={runLink(run.id)}>{firstLine(run.task, 200)}</a>
-        <p class="muted small">
-          {[repoName(run.repo), run.workflow, run.thinking_level, progress].join(" · ")}
+    <Row
+      record={run}
+      href={runLink(run.id)}
+      title={firstLine(run.task, 200)}
+      details={[repoName(run.repo), run.workflow, run.thinking_level, progress].join(" · ")}
+      badges={
+        <>
+          <StatusBadge status={run.status} />
+          <VerdictBadge run={run} />
+        </>
+      }
+    >
+      {pending && (
+        <p class="small asks">
+          {pending.tool === "ask_user" ? "Asks" : `Approve ${pending.tool}`}: {gistOf(pending.input)}
         </p>
-        {pending && (
-          <p class="small asks">
-            {pending.tool === "ask_user" ? "Asks" : `Approve ${pending.tool}`}: {gistOf(pending.input)}
-          </p>
-        )}
-      </div>
-      <div class="row badges">
-        <StatusBadge status={run.status} />
-        <VerdictBadge run={run} />
-      </div>
-      <span class="figure">{dollars(run.cost_usd)}</span>
-      <time class="figure muted small" dateTime={run.created_at}>
-        {moment(run.created_at)}
-      </time>
-    </li>
+      )}
+    </Row>
   );
+}
+
+/** However many there are. */
+export async function loadUnfinished(client: Client): Promise<RunRecord[]> {
+  const pages = await loadPages((cursor) => client.list(PAGE_SIZE, cursor, { status: UNFINISHED }));
+  return pages.flatMap(({ runs }) => runs);
 }
