@@ -134,7 +134,20 @@ function describe(event: RunEvent): Line | undefined {
         event.passed ? "green" : "red",
         `${event.command} ${event.passed ? "passed" : "failed"}`,
       );
+    case "fallback":
+    case "phase":
+    case "delegation_ended":
+    case "conventions":
+    case "context":
+    case "model_call":
+    case "thinking_dropped":
+    case "conflict":
+    case "checkpoint":
+    case "verification":
+    case "finished":
+      return undefined;
     default:
+      event satisfies never; // A newer service may send more.
       return undefined;
   }
 }

@@ -1,4 +1,4 @@
-// Bundles the page into dist/web, where src/api/page.ts serves it from.
+// Bundles the page into dist/web, where src/api/page.ts serves it from, and then the CLI.
 
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
@@ -18,3 +18,5 @@ await build({
   footer: { js: notices.join("\n") },
   logLevel: "warning",
 });
+
+await import("../cli/build.mjs");

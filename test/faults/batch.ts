@@ -4,12 +4,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { kill } from "../../src/system/processes.js";
 import { StandIn } from "../stand-in/server.js";
 import { folderWith, git, repoWith } from "../support/files.js";
-import { CLI, environment, launch } from "../support/process.js";
+import { environment, launch, PROJECT } from "../support/process.js";
 import { KEY, Service } from "../support/service.js";
 import { CONFIG, FILES } from "./scenario.js";
 import { Trial } from "./trial.js";
 
 const INJECTOR = join(import.meta.dirname, "inject/main.mjs");
+/** Not the bundle, which has its own copies of the modules that the injector patches. */
+const CLI = join(PROJECT, "dist/src/cli/start.js");
 /** A host that has touched no file for this long has wedged its runs. */
 const WEDGED_AFTER_MS = 30_000;
 
