@@ -17,6 +17,7 @@ const ROWS = [
   "edit",
   "setup",
   "list",
+  "start-up",
   "cache",
   "storage",
 ];
