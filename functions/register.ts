@@ -2,37 +2,30 @@ import { app, type InvocationContext } from "@azure/functions";
 import * as df from "durable-functions";
 import { ACTIVITIES } from "../src/activities/index.js";
 import { runStep } from "../src/activities/run-step.js";
-import { withSnapshot } from "../src/activities/snapshot.js";
-import { prune } from "../src/api/prune.js";
-import { advanceEvaluation } from "../src/evidence/evaluation/advance.js";
-import { advanceBatch } from "../src/features/advance.js";
+import type { Step } from "../src/activities/step.js";
+import { evaluationScheduler } from "../src/evidence/evaluation/advance.js";
+import { grade } from "../src/evidence/evaluation/grade.js";
+import { featureScheduler } from "../src/features/advance.js";
+import { RETRY_QUEUE } from "../src/features/batch.js";
+import { gate } from "../src/features/gate.js";
 import { onRetryMessage } from "../src/features/retries.js";
-import { type Platform, wake } from "../src/launch/orchestration.js";
-import { startShadow } from "../src/launch/shadow.js";
-import { BATCH_ORCHESTRATOR, EVALUATION_ORCHESTRATOR, evaluation, featureBatch } from "../src/loop/batch.js";
+import { prune } from "../src/jobs/retention.js";
+import type { RoundCall } from "../src/jobs/rounds.js";
+import { inRounds } from "../src/jobs/rounds.js";
+import type { Scheduler } from "../src/jobs/scheduler.js";
+import { advance } from "../src/jobs/scheduler.js";
+import { startShadow } from "../src/launch/experiment.js";
+import { wake } from "../src/launch/orchestration.js";
 import { INBOX, inboxEntity } from "../src/loop/inbox.js";
-import {
-  agentLoop,
-  featureGate,
-  GATE_ORCHESTRATOR,
-  GRADER_ORCHESTRATOR,
-  grader,
-} from "../src/loop/orchestrator.js";
-import {
-  ADVANCE_BATCH,
-  ADVANCE_EVALUATION,
-  type ArgsOf,
-  type BatchCall,
-  type ShadowCall,
-  START_SHADOW,
-  type StepCall,
-  type StepName,
-  WAKE_BATCH,
-} from "../src/loop/protocol.js";
+import { agentLoop, singleStep } from "../src/loop/orchestrator.js";
+import type { StepCall, StepOutcome } from "../src/loop/protocol.js";
 import { ORCHESTRATOR } from "../src/loop/state.js";
-import type { Services } from "../src/services.js";
-import { RETRY_QUEUE } from "../src/storage/queue.js";
+import { GATE_ORCHESTRATOR, GRADER_ORCHESTRATOR, START_SHADOW, WAKE_SCHEDULER } from "../src/runs/role.js";
+import { upgradeState } from "../src/runs/upgrade.js";
+import type { Platform, Services } from "../src/services.js";
 import { type AllLazy, load } from "../src/system/lazy.js";
+
+const SCHEDULERS: Scheduler<Platform>[] = [featureScheduler, evaluationScheduler];
 
 /** Registers the app's functions, other than its routes, with whichever host has loaded it. */
 export function register(services: AllLazy<Services>): void {
@@ -42,27 +35,56 @@ export function register(services: AllLazy<Services>): void {
     durable: df.getClient(context),
   });
 
-  df.app.orchestration(ORCHESTRATOR, agentLoop);
+  const registerStep = <Args>(
+    name: string,
+    activity: (step: Step, args: Args) => Promise<StepOutcome>,
+  ): void => {
+    df.app.activity(name, {
+      handler: async (call: StepCall<Args>) => runStep(await load(services), name, activity, call),
+    });
+  };
+  const registerActivity = <Input>(
+    name: string,
+    work: (input: Input, platform: Platform) => Promise<unknown>,
+  ): void => {
+    df.app.activity(name, {
+      ...withClient,
+      handler: async (input: Input, context) => work(input, await platform(context)),
+    });
+  };
+  /** A run with no model is an orchestration of one step. */
+  const registerCheck = (
+    orchestrator: string,
+    name: string,
+    check: (step: Step) => Promise<StepOutcome>,
+  ): void => {
+    df.app.orchestration(orchestrator, function* ({ df: durable }) {
+      yield* singleStep(durable, upgradeState(durable.getInput()), name);
+    });
+    registerStep(name, check);
+  };
+
+  df.app.orchestration(ORCHESTRATOR, function* ({ df: durable }) {
+    yield* agentLoop(durable, upgradeState(durable.getInput()));
+  });
   df.app.entity(INBOX, inboxEntity);
-  for (const name of Object.keys(ACTIVITIES) as StepName[]) registerActivity(services, name);
+  for (const [name, activity] of Object.entries(ACTIVITIES)) registerStep<never>(name, activity);
 
-  df.app.activity(START_SHADOW, {
-    ...withClient,
-    handler: async (call: ShadowCall, context) => startShadow(await platform(context), call),
-  });
+  registerCheck(GATE_ORCHESTRATOR, "gate", gate);
+  registerCheck(GRADER_ORCHESTRATOR, "grade", async (step) => grade(step, await services.evaluations()));
+  registerActivity(START_SHADOW, startShadow);
 
-  df.app.orchestration(BATCH_ORCHESTRATOR, featureBatch);
-  df.app.orchestration(GATE_ORCHESTRATOR, featureGate);
-  df.app.activity(ADVANCE_BATCH, {
-    ...withClient,
-    handler: async (call: BatchCall, context) => advanceBatch(await platform(context), call),
-  });
-  df.app.activity(WAKE_BATCH, {
-    ...withClient,
-    // The SDK cannot replay an activity that returned nothing.
-    handler: async ({ batchId }: BatchCall, context) =>
-      wake(await platform(context), batchId).then(() => true),
-  });
+  for (const scheduler of SCHEDULERS) {
+    df.app.orchestration(scheduler.orchestrator, function* ({ df: durable }) {
+      yield* inRounds(durable, scheduler.activity);
+    });
+    registerActivity(scheduler.activity, (call: RoundCall, platform) => advance(scheduler, call, platform));
+  }
+  // The SDK cannot replay an activity that returned nothing.
+  registerActivity(WAKE_SCHEDULER, ({ batchId }: RoundCall, { durable }) =>
+    wake(durable, batchId).then(() => true),
+  );
+
   app.storageQueue("featureRetry", {
     ...withClient,
     queueName: RETRY_QUEUE,
@@ -74,13 +96,6 @@ export function register(services: AllLazy<Services>): void {
     },
   });
 
-  df.app.orchestration(EVALUATION_ORCHESTRATOR, evaluation);
-  df.app.orchestration(GRADER_ORCHESTRATOR, grader);
-  df.app.activity(ADVANCE_EVALUATION, {
-    ...withClient,
-    handler: async (call: BatchCall, context) => advanceEvaluation(await platform(context), call),
-  });
-
   app.timer("pruneDaily", {
     ...withClient,
     schedule: "0 17 3 * * *",
@@ -88,12 +103,5 @@ export function register(services: AllLazy<Services>): void {
       const removed = await prune(await platform(context), {});
       if (removed?.length) context.log(`Removed ${removed.length} runs that were past retention_days.`);
     },
-  });
-}
-
-function registerActivity<Name extends StepName>(services: AllLazy<Services>, name: Name): void {
-  df.app.activity(name, {
-    handler: async (call: StepCall<ArgsOf<Name>>) =>
-      runStep(await load(services), name, withSnapshot(ACTIVITIES[name]), call),
   });
 }

@@ -1,9 +1,9 @@
 import type { ContentBlockParam, Message } from "@anthropic-ai/sdk/resources/messages";
 import type { ValueOf } from "../loop/protocol.js";
 import { contentOf, describeRefusal, textOf } from "../model/reply.js";
-import { actionRequest } from "../model/request.js";
 import { toToolCall } from "../runs/progress.js";
 import { askModel } from "./ask-model.js";
+import { actionRequest } from "./requests.js";
 import { type Activity, done, stop } from "./step.js";
 
 /** Phase 4: calls the model with the workflow's tools. */

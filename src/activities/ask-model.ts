@@ -5,7 +5,7 @@ import type { StepOutcome } from "../loop/protocol.js";
 import type { ModelResponse } from "../model/client.js";
 import { costOf, worstCase } from "../model/cost.js";
 import type { ModelRequest } from "../model/request.js";
-import type { Funding } from "../money/treasury.js";
+import type { Funding } from "../money/budgets.js";
 import { isThinking } from "../runs/transcript.js";
 import { type Step, stop } from "./step.js";
 
@@ -23,7 +23,14 @@ const TIMER_ERROR_MS = 1000;
 export async function askModel(step: Step, build: () => ModelRequest): Promise<Asked> {
   await finishWaiting(step);
   const request = build();
-  const funding = await step.services.treasury.fund(step.run, request);
+  const { spec, plan, progress } = step.run;
+  const { spent, usage, unconfirmed } = progress;
+  const funding = await step.services.budgets.fund(request, plan.caps, {
+    ...spec.workflow,
+    spent,
+    usage,
+    unconfirmed,
+  });
   if (funding.kind === "refused") {
     return interrupted({
       kind: "stop",
@@ -72,7 +79,7 @@ async function callAndAccount(
   );
   const response = await services.model(
     { ...request, maxOutput },
-    { spec: run.spec, signal, onText: (text) => live.add(text) },
+    { caller: { id: run.id, workflow: run.spec.workflow.name }, signal, onText: (text) => live.add(text) },
   );
   live.end();
 

@@ -2,9 +2,10 @@ import { textOf } from "../model/reply.js";
 import { briefRequest } from "../model/request.js";
 import { digest } from "../runs/digest.js";
 import type { Compaction } from "../runs/events.js";
-import { clip, tagged } from "../runs/markup.js";
+import { tagged } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
 import type { Turn } from "../runs/transcript.js";
+import { clip } from "../text.js";
 import { askModel } from "./ask-model.js";
 import { type Activity, done } from "./step.js";
 

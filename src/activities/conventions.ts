@@ -1,12 +1,13 @@
 import { narrow } from "../config/narrowing.js";
 import type { FoundSkills } from "../config/skills.js";
-import { deliverInstructions, findInstructions } from "../conventions/instructions.js";
-import { Room } from "../conventions/room.js";
+import { GuidanceBudget } from "../conventions/guidance-budget.js";
+import { findInstructions, giveInstructions } from "../conventions/instructions.js";
 import { findSkills, isLoaded, isTriggered, listSkills, loadSkill } from "../conventions/skills.js";
 import { StartingFiles } from "../conventions/starting-files.js";
 import { listMcpTools } from "../mcp/catalog.js";
 import { McpFailure } from "../mcp/failure.js";
-import { findTool } from "../tools/registry.js";
+import { ownerOf } from "../runs/owner.js";
+
 import { WorkspaceError } from "../workspace/history.js";
 import type { Step } from "./step.js";
 
@@ -16,15 +17,15 @@ import type { Step } from "./step.js";
  */
 export async function adoptConventions(step: Step): Promise<void> {
   const { spec } = step.run;
-  // A gate has no model. A run that was pinned by an earlier release has no `skills`, and carries on as it began.
-  if (spec.gate || !spec.skills) return;
+  // A run that was pinned by an earlier release has no `skills`, and carries on as it began.
+  if (!spec.skills) return;
   await step.once("conventions", () => adopt(step));
 }
 
 async function adopt(step: Step): Promise<void> {
   const { run, signal, services } = step;
   const { spec } = run;
-  const history = await services.workspaces.startingObjects(run, signal);
+  const history = await services.workspaces.startingObjects(ownerOf(run), signal);
   const context = {
     run,
     history,
@@ -42,7 +43,8 @@ async function adopt(step: Step): Promise<void> {
   for (const text of [...(spec.skill_notices ?? []), ...instructions.notices, ...notices])
     step.emit({ type: "notice", text });
 
-  const task = [spec.task, spec.fork?.message].join("\n");
+  const { start } = run.plan;
+  const task = [spec.task, start.from === "conversation" ? start.message : ""].join("\n");
   const triggered = skills.filter((skill) => isTriggered(skill, task) && !isLoaded(run, skill.name));
   const workflow = triggered.reduce((wider, { permissions }) => narrow(wider, permissions), run.workflow);
   const mcp_tools = await listMcpTools([...new Set(workflow.mcp_servers)], context).catch((error) => {
@@ -58,10 +60,12 @@ async function adopt(step: Step): Promise<void> {
         ? []
         : listSkills(services.secrets.redactAll(skills), workflow.context_budget),
     mcp_tools,
-    withheld_tools: spec.tools.map(({ name }) => name).filter((name) => !findTool(name)?.permitted(workflow)),
+    withheld_tools: spec.tools
+      .map(({ name }) => name)
+      .filter((name) => !services.tools.permits(workflow, name)),
   });
 
-  const room = new Room(run);
-  await deliverInstructions(instructions.found, [""], room, context);
+  const room = new GuidanceBudget(run);
+  await giveInstructions(instructions.found, [""], room, context);
   for (const skill of triggered) loadSkill(skill, "trigger", room, context);
 }

@@ -6,8 +6,9 @@ import { briefRequest } from "../model/request.js";
 import { showAttachment } from "../runs/attachments.js";
 import { digest } from "../runs/digest.js";
 import { showGuidance } from "../runs/guidance.js";
-import { clip, tagged } from "../runs/markup.js";
+import { tagged } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
+import { clip } from "../text.js";
 import type { History } from "../workspace/history.js";
 import { askModel } from "./ask-model.js";
 import { type Activity, done } from "./step.js";
@@ -22,7 +23,7 @@ const DIGEST_WINDOW = 40;
 /** Phase 3: a second model, in a fresh context, judges the plan. */
 export const critique: Activity<"critique"> = async (step) => {
   const { run } = step;
-  const history = await step.services.workspaces.history(run, step.signal);
+  const history = await step.history();
   const brief = {
     system: run.spec.prompts.critique,
     lasting: [
@@ -89,7 +90,7 @@ async function planAndReading({ spec, progress }: Run, history: History): Promis
     (path) => !progress.known.has(path) && !given.includes(path) && isFreelyListable(spec, path),
   );
   const matters = (path: string): boolean =>
-    spec.profile.spec.includes(path) || progress.plan.includes(basename(path));
+    spec.profile.spec.includes(path) || progress.thought.includes(basename(path));
   const listed = [...unread.filter(matters), ...unread.filter((path) => !matters(path))].slice(
     0,
     UNREAD_LISTED,
@@ -98,6 +99,6 @@ async function planAndReading({ spec, progress }: Run, history: History): Promis
   return [
     tagged("material", [...progress.known.keys()].join("\n") || "(none)", { kind: "files read or written" }),
     tagged("material", (listed.join("\n") || "(none)") + others, { kind: "files not read" }),
-    tagged("material", progress.plan, { kind: "plan" }),
+    tagged("material", progress.thought, { kind: "plan" }),
   ].join("\n\n");
 }

@@ -1,7 +1,8 @@
 import { messageOf } from "../errors.js";
 import type { Ending } from "../loop/protocol.js";
+import { ownerOf } from "../runs/owner.js";
 import { announce } from "./announce.js";
-import { deliverBranch } from "./deliver-branch.js";
+import { publish } from "./publish.js";
 import { type Activity, done, type Step } from "./step.js";
 import { summarise } from "./summarise.js";
 
@@ -15,7 +16,7 @@ export const finish: Activity<"finish"> = async (step, { ending, messageIds }) =
   await store.saveRecord(run);
   await workspaces.remove(run.id);
   await workspaces
-    .release(run)
+    .release(ownerOf(run))
     .catch((error) => console.warn(`The session of run ${run.id} is left to time out. ${messageOf(error)}`));
   const failure = await announce(run, "run.finished", "finished", settings.webhookSecret);
   // No event can follow `finished`.
@@ -27,7 +28,7 @@ async function recordOutcome(step: Step, intended: Ending, messageIds: readonly 
   const { run, services } = step;
   const { progress } = run;
   const reasoning_summary = await step.once("summary", () => summarise(step, intended));
-  const { failure, ...delivery } = await deliverBranch(step, intended, reasoning_summary);
+  const { failure, ...published } = await publish(step, intended, reasoning_summary);
   const ending: Ending = failure ? { stop_reason: "workspace_error", error: failure } : intended;
   const { stop_reason } = ending;
   const undelivered = await Promise.all(
@@ -42,7 +43,7 @@ async function recordOutcome(step: Step, intended: Ending, messageIds: readonly 
     answer: progress.answer,
     reasoning_summary,
     verified: progress.verified,
-    ...delivery,
+    ...published,
     unread_messages: [...progress.unseenMessages, ...undelivered],
     cost_usd: progress.cost,
   });

@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
 import { isFreelyListable, isFreelyReadable } from "../guards/readable.js";
-import { clip, tagged } from "../runs/markup.js";
+import { BYTES_PER_TOKEN } from "../model/cost.js";
+import { tagged } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
-import { BYTES_PER_TOKEN } from "../runs/transcript.js";
+import { clip } from "../text.js";
 import type { History } from "../workspace/history.js";
 import type { Step } from "./step.js";
 
@@ -21,7 +22,7 @@ export async function gatherContext(step: Step): Promise<void> {
   const { run } = step;
   if (run.spec.workflow.mode !== "single_shot") return;
   await step.once("context", async () => {
-    const history = await step.services.workspaces.history(run, step.signal);
+    const history = await step.history();
     const files = run.workflow.permissions.fs_read ? await readableFiles(run, history) : [];
     const scores = await relevance(files, run, history);
     files.sort((a, b) => (scores.get(b.path) ?? 0) - (scores.get(a.path) ?? 0) || a.size - b.size);

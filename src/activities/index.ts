@@ -4,8 +4,6 @@ import { compact } from "./compact.js";
 import { critique } from "./critique.js";
 import { deliver } from "./deliver.js";
 import { finish } from "./finish.js";
-import { gate } from "./gate.js";
-import { grade } from "./grade.js";
 import { prepare } from "./prepare.js";
 import { runTools } from "./run-tools.js";
 import type { Activity } from "./step.js";
@@ -21,7 +19,5 @@ export const ACTIVITIES: { [Name in StepName]: Activity<Name> } = {
   act,
   runTools,
   verify,
-  gate,
-  grade,
   finish,
 };

@@ -1,22 +1,23 @@
-import type { ArgsOf, Mark, StepCall, StepName, StepOutcome, StepReply } from "../loop/protocol.js";
+import type { Mark, StepCall, StepName, StepOutcome, StepReply } from "../loop/protocol.js";
+import { returnKey } from "../runs/child.js";
 import type { Entry, Run } from "../runs/run.js";
-import { NeedsAnswer } from "../safety/approval.js";
-import type { Services } from "../services.js";
+import type { RunStore } from "../runs/store.js";
+import { Suspension } from "../runs/suspension.js";
 import { WorkspaceError } from "../workspace/history.js";
 import { PoolUnavailable } from "../workspace/session/pool.js";
-import { NeedsChild, recordReturn } from "./delegation.js";
-import { waitForPool } from "./pool-outage.js";
 import { ask, recordAnswer } from "./questions.js";
-import { type Activity, Step, stop } from "./step.js";
+import type { StepServices } from "./step.js";
+import { Step, stop } from "./step.js";
 
-const BEFORE_PRECHECK: StepName[] = ["prepare", "runTools"];
+const BEFORE_PRECHECK: string[] = ["prepare", "runTools"] satisfies StepName[];
+const LONGEST_POOL_WAIT_MS = 60_000;
 
 /** Makes an activity safe to deliver twice, even at the same time: the second delivery gets the first's result. */
-export async function runStep<Name extends StepName>(
-  services: Services,
-  name: Name,
-  activity: Activity<Name>,
-  call: StepCall<ArgsOf<Name>>,
+export async function runStep<Args>(
+  services: StepServices,
+  name: string,
+  activity: (step: Step, args: Args) => Promise<StepOutcome>,
+  call: StepCall<Args>,
 ): Promise<StepReply> {
   return services.store.storage.exclusive(`steps/${call.runId}`, async () => {
     const run = await services.store.open(call.runId);
@@ -29,7 +30,7 @@ export async function runStep<Name extends StepName>(
     if (!outcome) {
       const cancellation = new AbortController();
       const step = new Step(services, run, call, cancellation.signal);
-      const unwatch = name === "finish" ? undefined : await watchForCancel(services, run, cancellation);
+      const unwatch = name === "finish" ? undefined : await watchForCancel(services.store, run, cancellation);
       outcome = await perform(step, () => activity(step, call.args)).finally(unwatch);
       if (
         outcome.kind === "done" &&
@@ -58,9 +59,12 @@ async function perform(step: Step, activity: () => Promise<StepOutcome>): Promis
     await services.workspaces.takeOver(run.id);
     return await activity();
   } catch (error) {
-    // Even after a cancel, since only its own orchestration can bring the child to an end.
-    if (error instanceof NeedsChild) return error.outcome;
-    if (error instanceof NeedsAnswer && !signal.aborted) return ask(step, error.question);
+    if (error instanceof Suspension) {
+      const { until } = error;
+      // Even after a cancel, since only its own orchestration can bring the child to an end.
+      if (until.kind === "child") return { kind: "delegate", runId: until.runId, policy: until.policy };
+      if (!signal.aborted) return ask(step, until.question);
+    }
     if (error instanceof PoolUnavailable && !signal.aborted) return waitForPool(step, error);
     services.workspaces.markInterrupted(run.id);
     if (signal.aborted) return stop("cancelled");
@@ -77,17 +81,37 @@ function eventFor(mark: Mark, run: Run): Entry["events"][number] {
 }
 
 /** The cancel may have been received by another process or machine, so the store is the only way to hear of it. */
-async function watchForCancel(
-  { store }: Services,
-  run: Run,
-  cancellation: AbortController,
-): Promise<() => void> {
+async function watchForCancel(store: RunStore, run: Run, cancellation: AbortController): Promise<() => void> {
   const look = async (): Promise<void> => {
-    const { parent_id } = run.spec;
-    if ((await store.isCancelled(run.id)) || (parent_id && (await store.isCancelled(parent_id))))
+    const { parentId } = run.plan;
+    if ((await store.isCancelled(run.id)) || (parentId && (await store.isCancelled(parentId))))
       cancellation.abort();
   };
   await look();
   const timer = setInterval(() => look().catch(() => {}), store.storage.pollMs); // The next look tries again.
   return () => clearInterval(timer);
+}
+
+/** Charges the child's spending to its parent, even one that has been cancelled meanwhile. */
+async function recordReturn(step: Step, childId: string): Promise<void> {
+  if (step.run.has(returnKey(childId))) return;
+  const { cost, spent, usage, unconfirmed } = (await step.services.store.open(childId)).progress;
+  step.emit({
+    type: "delegation_ended",
+    run_id: childId,
+    cost_usd: cost,
+    priced_usd: spent,
+    usage,
+    unconfirmed,
+  });
+  await step.save(returnKey(childId));
+}
+
+/** A full pool is no fault of the run's, so it waits, holding no worker, for as long as that takes. */
+function waitForPool(step: Step, { message, retryAfterMs }: PoolUnavailable): StepOutcome<never> {
+  const wait = Math.min(Math.max(retryAfterMs ?? 0, 1000 * 2 ** step.call.attempt), LONGEST_POOL_WAIT_MS);
+  // Spread out, so that the runs which were turned away together do not come back together.
+  const ms = Math.ceil(wait * (1 + Math.random() / 4));
+  step.emit({ type: "retry", reason: message, wait_ms: ms });
+  return { kind: "wait", ms };
 }

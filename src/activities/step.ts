@@ -1,8 +1,38 @@
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
-import type { ArgsOf, StepCall, StepName, StepOutcome, ValueOf } from "../loop/protocol.js";
-import type { Ending, EventBody } from "../runs/events.js";
+import type { Secrets } from "../guards/secrets.js";
+import type { Pinning } from "../launch/pin.js";
+import type { ArgsOf, Ending, StepCall, StepName, StepOutcome, ValueOf } from "../loop/protocol.js";
+import type { McpServers } from "../mcp/servers.js";
+import type { ModelClient } from "../model/client.js";
+import type { Budgets } from "../money/budgets.js";
+import type { EventBody } from "../runs/events.js";
+import { ownerOf } from "../runs/owner.js";
 import type { Entry, Run } from "../runs/run.js";
-import type { Services } from "../services.js";
+import type { RunStore } from "../runs/store.js";
+import type { Toolbox } from "../tools/toolbox.js";
+import type { History } from "../workspace/history.js";
+import type { Workspaces } from "../workspace/workspaces.js";
+
+/** What the steps of a run work with. */
+export interface StepServices extends Pinning {
+  store: RunStore;
+  workspaces: Workspaces;
+  model: ModelClient;
+  budgets: Budgets;
+  secrets: Secrets;
+  tools: Toolbox;
+  mcp: McpServers;
+  /** By what a workflow `produces`. */
+  validators: Record<string, Validator>;
+}
+
+/** Checks work that the repository's own checks cannot judge, by reading it. */
+export interface Validator {
+  /** Stands on the record where a check's command would. */
+  title: string;
+  /** What is wrong with the change between two trees, in words for the agent. */
+  findProblem(history: History, from: string, to: string): Promise<string | undefined>;
+}
 
 export type Activity<Name extends StepName> = (
   step: Step,
@@ -22,12 +52,17 @@ export class Step {
   #released: true | undefined;
 
   constructor(
-    readonly services: Services,
+    readonly services: StepServices,
     readonly run: Run,
     readonly call: StepCall,
     /** Fires when the run is cancelled. */
     readonly signal: AbortSignal,
   ) {}
+
+  /** The run's commits, without its files. */
+  history(): Promise<History> {
+    return this.services.workspaces.history(ownerOf(this.run), this.signal);
+  }
 
   emit(event: EventBody, content?: ContentBlockParam[]): void {
     this.#events.push(event);

@@ -1,9 +1,10 @@
+import type { Ending } from "../loop/protocol.js";
 import { textOf } from "../model/reply.js";
 import { briefRequest } from "../model/request.js";
 import { digest } from "../runs/digest.js";
-import type { Ending } from "../runs/events.js";
-import { clip, tagged } from "../runs/markup.js";
+import { tagged } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
+import { clip } from "../text.js";
 import { askModel } from "./ask-model.js";
 import type { Step } from "./step.js";
 
@@ -18,20 +19,15 @@ const WORTH_A_CALL: Ending["stop_reason"][] = [
 
 /** The `reasoning_summary`: three to five sentences, which are all that other agents learn of the trace. */
 export async function summarise(step: Step, ending: Ending): Promise<string> {
-  const { spec, progress, events } = step.run;
+  const { spec, plan, progress, events } = step.run;
   const facts = statePlainly(step.run, ending);
-  if (
-    spec.gate ||
-    spec.grades ||
-    spec.workflow.mode === "single_shot" ||
-    !WORTH_A_CALL.includes(ending.stop_reason)
-  )
+  if (!plan.hasModel || spec.workflow.mode === "single_shot" || !WORTH_A_CALL.includes(ending.stop_reason))
     return facts;
 
   const question = [
     tagged("task", clip(spec.task, 4000)),
     tagged("material", clip(digest(events).join("\n"), 12_000), { kind: "steps" }),
-    tagged("material", clip(progress.plan, 2000), { kind: "last plan" }),
+    tagged("material", clip(progress.thought, 2000), { kind: "last plan" }),
     tagged("material", clip(progress.answer ?? "(none)", 4000), { kind: "answer" }),
     ...(ending.stop_reason === "blocked"
       ? [tagged("material", ending.error ?? "", { kind: "why it was blocked" })]

@@ -1,6 +1,6 @@
 import { describeRefusal, textOf, thinkingSummaryOf } from "../model/reply.js";
-import { thinkingRequest } from "../model/request.js";
 import { askModel } from "./ask-model.js";
+import { thinkingRequest } from "./requests.js";
 import { type Activity, done, stop } from "./step.js";
 
 /** Phase 2: asks for a plan. Only its text is kept, so no tool can fire. */

@@ -1,10 +1,12 @@
+import { productOf } from "../launch/pin.js";
 import type { StepOutcome } from "../loop/protocol.js";
+import { checkTree } from "../proof/check-tree.js";
 import { runHooks } from "../safety/hook.js";
 import { findBrokenRule } from "../safety/prompt.js";
+import { clip } from "../text.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
-import { checkTree } from "../workspace/environments/check-tree.js";
-import { commandContext, hookContext, openCheckout, refusalToRunUnconfined } from "./prepare.js";
-import { findBadCitations, findListProblem } from "./products.js";
+import { openCheckout, refusalToRunUnconfined } from "./checkout.js";
+import { findBadCitations } from "./citations.js";
 import { block } from "./screen.js";
 import { type Activity, done, type Step, stop } from "./step.js";
 
@@ -18,10 +20,17 @@ export const verify: Activity<"verify"> = async (step) => {
     transcript.lastWords || (step.run.progress.answer ?? ""),
   );
   if (broken) return block(step, "The answer", broken);
-  const failed =
-    spec.workflow.produces === "feature_list" ? await failedList(step) : await failedChecks(step);
+  const product = productOf(spec.workflow);
+  const failed = product ? await failedProduct(step, product) : await failedChecks(step);
   return failed ?? (await wrongCitations(step)) ?? (await hookObjection(step)) ?? done("passed");
 };
+
+/** For a run with no model, whose one step is a check: records how that went, and ends the run with `error` if it failed. */
+export function concludeCheck(step: Step, failure: string | undefined, error: string): StepOutcome<null> {
+  const output = failure && clip(step.services.secrets.redact(failure), 8000);
+  step.emit({ type: "verification", passed: !failure, tree: step.run.progress.checkpoint.tree, output });
+  return failure ? stop("checks_failed", error) : done(null);
+}
 
 /** Sixphase's own run of the checks, on exactly the files that the branch will hold. */
 async function failedChecks(step: Step): Promise<StepOutcome<"failed"> | undefined> {
@@ -38,26 +47,26 @@ async function failedChecks(step: Step): Promise<StepOutcome<"failed"> | undefin
   if (refusal)
     return stop("checks_failed", `The checks were not approved, so nothing is verified. ${refusal}`);
 
-  const { results, report } = await checkTree(commandContext(step, await openCheckout(step)));
+  const { passed, results, report } = await checkTree(await openCheckout(step));
   if (results.length === 0) return undefined;
-  const passed = results.every((result) => result.passed);
   const limit = resultLimit(spec.workflow.context_budget, 1);
   const output = passed
     ? undefined
     : await cutToFit({ text: services.secrets.redact(report) }, limit, { run, store: services.store });
-  for (const result of results) step.emit({ type: "check", by: "sixphase", ...result });
   return recordVerification(step, output);
 }
 
-async function failedList(step: Step): Promise<StepOutcome<"failed"> | undefined> {
-  const problem = await findListProblem(step);
-  step.emit({
-    type: "check",
-    by: "sixphase",
-    command: "reading the feature list",
-    passed: !problem,
-    exit_code: null,
-  });
+async function failedProduct(step: Step, product: string): Promise<StepOutcome<"failed"> | undefined> {
+  const { progress } = step.run;
+  const validator = step.services.validators[product];
+  if (!validator) return stop("checks_failed", `This service cannot check a ${product}.`);
+  // A delegated run starts with its parent's edits.
+  const problem = await validator.findProblem(
+    await step.history(),
+    progress.checkpointAt(0).tree,
+    progress.checkpoint.tree,
+  );
+  step.emit({ type: "check", by: "sixphase", command: validator.title, passed: !problem, exit_code: null });
   return recordVerification(step, problem);
 }
 
@@ -73,7 +82,10 @@ function recordVerification(step: Step, failure: string | undefined): StepOutcom
 /** The report goes back once. After that it is worth more with a warning than not at all. */
 async function wrongCitations(step: Step): Promise<StepOutcome<"blocked"> | undefined> {
   const { spec, events, progress } = step.run;
-  const bad = spec.workflow.produces === "citations" ? await findBadCitations(step) : [];
+  const bad =
+    spec.workflow.produces === "citations"
+      ? await findBadCitations(progress.answer ?? "", await step.history(), progress.checkpoint.tree)
+      : [];
   if (bad.length === 0) return undefined;
   const cue = spec.prompts.cues.bad_citations;
   if (
@@ -94,7 +106,7 @@ async function hookObjection(step: Step): Promise<StepOutcome<"blocked"> | undef
     (event) => event.type === "denied" && event.layer === "hook" && !event.tool && !event.inherited,
   ).length;
   const details = { answer: progress.answer, stop_hook_active: earlier > 0 };
-  const objection = await runHooks("before_finish", details, hookContext(step, await openCheckout(step)));
+  const objection = await runHooks("before_finish", details, await openCheckout(step));
   if (!objection) return undefined;
 
   step.emit({ type: "denied", layer: "hook", reason: objection });

@@ -1,16 +1,17 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import type { StartEvaluation } from "../config/suite.js";
 import type { Variant } from "../config/variants.js";
 import { messageOf } from "../errors.js";
 import type { EvaluationPage, EvaluationRecord, Prediction } from "../evidence/evaluation/record.js";
+import type { StartEvaluation } from "../evidence/evaluation/suite.js";
 import type { Label } from "../evidence/labels.js";
 import type { Report } from "../evidence/report-schema.js";
 import type { TrajectoryFormat } from "../evidence/trajectory.js";
+import type { BatchRecord, FeatureRecord } from "../features/record.js";
+import { isBatchId, isEvaluationId } from "../jobs/ids.js";
 import type { Delta, RunEvent } from "../runs/events.js";
-import { isBatchId, isEvaluationId } from "../runs/id.js";
 import type { RunRecord } from "../runs/record.js";
 import type { RunFilter } from "../runs/store.js";
-import type { BatchPage, BatchRecord, FeatureRecord, RunPage, StartOptions } from "./replies.js";
+import type { BatchPage, RunPage, StartOptions } from "./replies.js";
 import type { JsonReplyOf, RequestOf } from "./route.js";
 import type { ROUTES, RouteName } from "./routes.js";
 import type {

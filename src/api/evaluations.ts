@@ -3,7 +3,8 @@ import type { EvaluationRecord, Prediction } from "../evidence/evaluation/record
 import { resultsOf } from "../evidence/evaluation/results.js";
 import { startEvaluation as start } from "../evidence/evaluation/start.js";
 import type { Evaluation } from "../evidence/evaluation/store.js";
-import { ledgerOfEvaluation, type Treasury } from "../money/treasury.js";
+import type { Budgets } from "../money/budgets.js";
+import { ledgerOfEvaluation } from "../runs/role.js";
 import { handle } from "./handler.js";
 import { ROUTES } from "./routes.js";
 
@@ -13,19 +14,19 @@ export const startEvaluation = handle(ROUTES.startEvaluation, "all", async ({ bo
 
 export const listEvaluations = handle(
   ROUTES.listEvaluations,
-  ["evaluations", "treasury"],
-  async ({ query }, { evaluations, treasury }) => {
+  ["evaluations", "budgets"],
+  async ({ query }, { evaluations, budgets }) => {
     const { names, next } = await evaluations.page({ limit: query.limit, from: query.cursor });
     const found = await Promise.all(names.map((id) => evaluations.find(id)));
-    const records = await Promise.all(found.flatMap((each) => (each ? recordOf(each, treasury) : [])));
+    const records = await Promise.all(found.flatMap((each) => (each ? recordOf(each, budgets) : [])));
     return { evaluations: records.map(({ trials: _, ...summary }) => summary), next };
   },
 );
 
 export const getEvaluation = handle(
   ROUTES.getEvaluation,
-  ["evaluations", "treasury"],
-  async ({ params }, { evaluations, treasury }) => recordOf(await evaluations.open(params.id), treasury),
+  ["evaluations", "budgets"],
+  async ({ params }, { evaluations, budgets }) => recordOf(await evaluations.open(params.id), budgets),
 );
 
 /** A run that changed nothing predicts an empty patch. One that never finished predicts nothing. */
@@ -37,7 +38,7 @@ export const getPredictions = handle(
     const predictions: Prediction[] = [];
     for (const { task, run_id, work, ...trial } of trials) {
       if (!run_id || !work || trial.variant !== variant || trial.repeat !== repeat) continue;
-      const model_patch = String((await store.attachment(run_id, "patch")) ?? "");
+      const model_patch = String((await store.artifact(run_id, "patch")) ?? "");
       predictions.push({ instance_id: task, model_name_or_path: `sixphase-${variant}`, model_patch });
     }
     return { predictions };
@@ -62,7 +63,7 @@ export const cancelEvaluation = handle(
   },
 );
 
-async function recordOf(evaluation: Evaluation, treasury: Treasury): Promise<EvaluationRecord> {
+async function recordOf(evaluation: Evaluation, budgets: Budgets): Promise<EvaluationRecord> {
   const { id, name, workflow, status, error, max_cost_usd, variants, trials, notices } = evaluation;
   return {
     id,
@@ -70,7 +71,7 @@ async function recordOf(evaluation: Evaluation, treasury: Treasury): Promise<Eva
     workflow,
     status,
     error,
-    cost_usd: await treasury.spentFrom(ledgerOfEvaluation(id)),
+    cost_usd: await budgets.spentFrom(ledgerOfEvaluation(id)),
     max_cost_usd,
     ...resultsOf(variants, trials),
     trials,

@@ -1,4 +1,3 @@
-import { loadConfig } from "../config/load.js";
 import { UserError } from "../errors.js";
 import { type Label, saveLabel } from "../evidence/labels.js";
 import { buildReport } from "../evidence/report.js";
@@ -9,10 +8,10 @@ import { ROUTES } from "./routes.js";
 
 export const getReport = handle(
   ROUTES.getReport,
-  ["store", "settings"],
-  async ({ query }, { store, settings }) => {
+  ["store", "loadConfig"],
+  async ({ query }, { store, loadConfig }) => {
     const { workflow, since } = query;
-    const { report } = (await loadConfig(settings.configFolder)).service;
+    const { report } = (await loadConfig()).service;
     return buildReport(store, { workflow, since: since ? Date.parse(since) : undefined }, report);
   },
 );

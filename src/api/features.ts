@@ -1,12 +1,15 @@
 import { UserError } from "../errors.js";
+import { featureScheduler } from "../features/advance.js";
 import type { Batch } from "../features/batch.js";
-import { batchRecord } from "../features/record.js";
+import { RETRY_QUEUE } from "../features/batch.js";
+import type { BatchRecord } from "../features/record.js";
 import { poisonReports } from "../features/retries.js";
-import { listFeatures, runBatch, startBatch } from "../features/start.js";
-import type { Platform } from "../launch/orchestration.js";
-import { RETRY_QUEUE } from "../storage/queue.js";
+import { listFeatures, startBatch } from "../features/start.js";
+import { batchRecord } from "../features/status.js";
+import { advanceSoon } from "../jobs/scheduler.js";
+import type { Platform } from "../services.js";
 import { handle } from "./handler.js";
-import type { BatchRecord, BatchSummary } from "./replies.js";
+import type { BatchSummary } from "./replies.js";
 import { ROUTES } from "./routes.js";
 
 export const startFeatures = handle(ROUTES.startFeatures, "all", async ({ body }, platform) => ({
@@ -42,14 +45,16 @@ export const cancelBatch = handle(ROUTES.cancelBatch, "all", async ({ params: { 
     const state = board.liveBatch;
     if (state?.id !== id) throw new UserError(`The feature batch ${id} has ended.`, 409);
     await board.record({ batch: { ...state, halt: { status: "cancelled" } } });
-    await runBatch(platform, id);
+    await advanceSoon(platform.durable, featureScheduler, id);
   });
   return { id };
 });
 
 export const resumeBatch = handle(ROUTES.resumeBatch, "all", async ({ params: { id } }, platform) => {
   const { board } = await platform.batches.open(id);
-  await board.withLock(async () => board.liveBatch?.id === id && runBatch(platform, id));
+  await board.withLock(
+    async () => board.liveBatch?.id === id && advanceSoon(platform.durable, featureScheduler, id),
+  );
   return { id };
 });
 

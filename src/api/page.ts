@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { HttpResponseInit } from "@azure/functions";
-import { ifExists } from "../errors.js";
 import { packageRoot } from "../package.js";
+import { ifExists } from "../system/files.js";
 import { problem } from "./problem.js";
 
 /** The Functions host gives an empty route the function's name, so `/` has to be an optional parameter. */

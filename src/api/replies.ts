@@ -2,7 +2,8 @@
 
 import { z } from "zod";
 import { thinkingLevelSchema } from "../config/variants.js";
-import { type RunEvent, STOP_REASONS } from "../runs/events.js";
+import { batchSchema, featureSchema } from "../features/record.js";
+import type { RunEvent } from "../runs/events.js";
 import { runRecordSchema } from "../runs/record.js";
 
 export const problemSchema = z.object({
@@ -42,52 +43,7 @@ const eventSchema = z
 
 export const eventPageSchema = z.object({ events: z.array(eventSchema), next: z.int().optional() });
 
-const stage = z.enum(["coder", "critic", "gate"]);
-
-const featureSchema = z.object({
-  id: z.string(),
-  description: z.string(),
-  category: z.string().nullable(),
-  passes: z.boolean(),
-  status: z.enum(["passing", "working", "retrying", "pending", "failed", "skipped", "not_selected"]),
-  reason: z.string().nullable(),
-  attempts: z.array(
-    z.object({
-      run_id: z.string(),
-      thinking_level: thinkingLevelSchema,
-      outcome: z
-        .enum(["accepted", "rejected", "gate_failed", "conflict", "interrupted", ...STOP_REASONS])
-        .nullable(),
-      reason: z.string().nullable(),
-      stage,
-      runs: z.partialRecord(stage, z.string()),
-      cost_usd: z.number().nullable(),
-    }),
-  ),
-  current_run: runRecordSchema
-    .pick({ id: true, iterations: true, phase: true, pending_approvals: true })
-    .optional(),
-});
-export type FeatureRecord = z.infer<typeof featureSchema>;
-export type AttemptRecord = FeatureRecord["attempts"][number];
-
 export const featureListSchema = z.object({ features: z.array(featureSchema) });
-
-export const batchSchema = featureListSchema.extend({
-  id: z.string(),
-  status: z.enum(["running", "completed", "failed", "cancelled"]),
-  repo: z.string(),
-  branch: z.string().nullable(),
-  pull_request: z.string().nullable(),
-  accepted: z.array(z.string()),
-  cost_usd: z.number(),
-  max_cost_usd: z.number(),
-  error: z.string().nullable(),
-  notices: z.array(z.string()),
-  created_at: z.string(),
-  finished_at: z.string().nullable(),
-});
-export type BatchRecord = z.infer<typeof batchSchema>;
 
 const batchSummarySchema = z.object({
   id: z.string(),

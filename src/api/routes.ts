@@ -1,14 +1,14 @@
 import { z } from "zod";
-import { resumeEvaluationSchema, startEvaluationSchema } from "../config/suite.js";
 import { evaluationPageSchema, evaluationSchema, predictionSchema } from "../evidence/evaluation/record.js";
+import { resumeEvaluationSchema, startEvaluationSchema } from "../evidence/evaluation/suite.js";
 import { labelSchema } from "../evidence/labels.js";
 import { reportSchema } from "../evidence/report-schema.js";
+import { batchSchema } from "../features/record.js";
 import { retrySchema } from "../features/retry-schema.js";
 import { MOST_ATTACHED_BYTES } from "../launch/attachments.js";
 import { runRecordSchema } from "../runs/record.js";
 import {
   batchPageSchema,
-  batchSchema,
   eventPageSchema,
   featureListSchema,
   idSchema,

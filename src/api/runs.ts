@@ -1,3 +1,4 @@
+import { ownerOf } from "../runs/owner.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
@@ -26,9 +27,9 @@ async function patchOf(run: Run, store: RunStore, workspaces: Workspaces): Promi
   const from = run.spec.source.tree;
   const to = run.progress.checkpoint.tree;
   if (from === to) return Buffer.alloc(0);
-  const stored = (): Promise<Buffer | undefined> => store.attachment(run.id, "patch");
+  const stored = (): Promise<Buffer | undefined> => store.artifact(run.id, "patch");
   try {
-    return (await stored()) ?? (await (await workspaces.history(run)).patch(from, to));
+    return (await stored()) ?? (await (await workspaces.history(ownerOf(run))).patch(from, to));
   } catch (error) {
     // The run may have finished meanwhile, and removed the copy that was being read.
     return (await stored()) ?? Promise.reject(error);

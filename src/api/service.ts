@@ -1,6 +1,5 @@
 // What the service says about itself.
 
-import { loadConfig } from "../config/load.js";
 import { packageVersion } from "../package.js";
 import { handle } from "./handler.js";
 import { describeApi } from "./openapi.js";
@@ -13,17 +12,21 @@ export const health = handle(ROUTES.health, [], async () => ({
 
 export const openapi = handle(ROUTES.openapi, [], async () => describeApi(ALL_ROUTES));
 
-export const getOptions = handle(ROUTES.getOptions, ["settings"], async (_input, { settings }) => {
-  const { workflows } = await loadConfig(settings.configFolder);
-  return {
-    workflows: [...workflows.values()].map(({ name, thinking_level, max_cost_usd }) => ({
-      name,
-      thinking_level,
-      max_cost_usd,
-    })),
-    repos: settings.repos === "any" ? [] : settings.repos.map(withoutCredentials),
-  };
-});
+export const getOptions = handle(
+  ROUTES.getOptions,
+  ["settings", "loadConfig"],
+  async (_input, { settings, loadConfig }) => {
+    const { workflows } = await loadConfig();
+    return {
+      workflows: [...workflows.values()].map(({ name, thinking_level, max_cost_usd }) => ({
+        name,
+        thinking_level,
+        max_cost_usd,
+      })),
+      repos: settings.repos === "any" ? [] : settings.repos.map(withoutCredentials),
+    };
+  },
+);
 
 /** Some hosts take a token as the user name. */
 function withoutCredentials(repo: string): string {

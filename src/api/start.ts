@@ -1,7 +1,7 @@
+import { pinTask } from "../jobs/task.js";
 import { admitRun } from "../launch/admission.js";
 import * as fork from "../launch/fork.js";
 import { ensureStarted, startOrchestration } from "../launch/orchestration.js";
-import { pinRun } from "../launch/pin.js";
 import { recordOf } from "../runs/record.js";
 import { handle } from "./handler.js";
 import { ROUTES } from "./routes.js";
@@ -10,9 +10,9 @@ export const startRun = handle(ROUTES.startRun, "all", async ({ headers, body },
   const { store } = platform;
   const key = headers["Idempotency-Key"] || undefined;
   const run =
-    (key && (await store.claimed(key))) || (await admitRun(store, await pinRun(body, platform), key));
+    (key && (await store.claimed(key))) || (await admitRun(store, await pinTask(body, platform), key));
   // Only a request with a key can have a twin.
-  await (key ? ensureStarted : startOrchestration)(platform, run);
+  await (key ? ensureStarted(platform, run) : startOrchestration(platform.durable, run));
   return recordOf(run);
 });
 

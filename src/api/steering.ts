@@ -1,17 +1,18 @@
 import { UserError } from "../errors.js";
-import type { Platform } from "../launch/orchestration.js";
 import { cancel, ensureStarted, tellInbox, wake } from "../launch/orchestration.js";
 import { randomDigits } from "../runs/id.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
-import { askUser } from "../tools/ask-user.js";
+import type { Platform } from "../services.js";
+import askUser from "../tools/ask-user.js";
+
 import { handle } from "./handler.js";
 import { ROUTES } from "./routes.js";
 import type { AnswerRequest } from "./schemas.js";
 
 export const sendMessage = handle(ROUTES.sendMessage, "all", async ({ run, body: { text } }, platform) => {
   if (run.progress.finished) throw hasEnded(run);
-  if (run.spec.gate || run.spec.grades)
+  if (!run.plan.hasModel)
     throw new UserError(`Run ${run.id} only runs checks, and has no model to read a message.`, 409);
 
   const [messageId] = await Promise.all([
@@ -22,7 +23,7 @@ export const sendMessage = handle(ROUTES.sendMessage, "all", async ({ run, body:
   const limit = run.progress.messages + max_queued_messages;
   const hasAnswered = ({ messages }: { messages: string[] }): boolean =>
     messages.includes(messageId) || messages.length >= limit;
-  const inbox = await tellInbox(platform, run, { name: "post", messageId, limit }, hasAnswered);
+  const inbox = await tellInbox(platform.durable, run, { name: "post", messageId, limit }, hasAnswered);
   if (!inbox.messages.includes(messageId)) {
     if (inbox.closed) throw hasEnded(run);
     throw new UserError(
@@ -75,7 +76,7 @@ export const cancelRun = handle(ROUTES.cancelRun, "all", async ({ run }, platfor
 export const resumeRun = handle(ROUTES.resumeRun, "all", async ({ run }, platform) => {
   if (!run.progress.finished) {
     await ensureStarted(platform, run);
-    await wake(platform, run.id);
+    await wake(platform.durable, run.id);
   }
   return recordOf(run);
 });
@@ -89,8 +90,13 @@ async function decide(
 ): Promise<boolean> {
   const textId = await storeText(platform, run, reason);
   const operation = { name: "answer", answer: { approvalId, decision, textId } } as const;
-  const { answers } = await tellInbox(platform, run, operation, (inbox) => approvalId in inbox.answers);
-  await wake(platform, run.id);
+  const { answers } = await tellInbox(
+    platform.durable,
+    run,
+    operation,
+    (inbox) => approvalId in inbox.answers,
+  );
+  await wake(platform.durable, run.id);
   return answers[approvalId]?.textId === textId;
 }
 

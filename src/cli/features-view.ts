@@ -1,5 +1,5 @@
-import type { BatchRecord, FeatureRecord } from "../api/replies.js";
-import { firstLine } from "../runs/markup.js";
+import type { BatchRecord, FeatureRecord } from "../features/record.js";
+import { firstLine } from "../text.js";
 import { describePending, howToAnswer } from "./questions.js";
 import { dollars, plain, table } from "./terminal.js";
 

@@ -1,8 +1,8 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { suggest, THINKING_LEVELS, TRAJECTORY_FORMATS, VARIANTS } from "../config/choices.js";
 import type { Variant } from "../config/variants.js";
+import { STOP_REASONS } from "../loop/protocol.js";
 import { packageVersion } from "../package.js";
-import { STOP_REASONS } from "../runs/events.js";
 
 const ID = "zz4h0k2mq7c1xa";
 

@@ -1,6 +1,6 @@
 import type { Label } from "../evidence/labels.js";
 import type { Comparison, Report, WorkflowReport } from "../evidence/report-schema.js";
-import { firstLine } from "../runs/markup.js";
+import { firstLine } from "../text.js";
 import { dollars } from "./terminal.js";
 
 const LABELS_SHOWN = 20;

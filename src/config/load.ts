@@ -1,55 +1,86 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
-import { ifExists, UserError } from "../errors.js";
+import { z } from "zod";
+import { UserError } from "../errors.js";
 import { packageRoot } from "../package.js";
+import { ifExists } from "../system/files.js";
 import { type Guardrails, guardrailsFileSchema } from "./guardrails.js";
 import { type McpServer, mcpFileSchema, requireKnownServers } from "./mcp.js";
 import { type ModelCatalog, modelsFileSchema } from "./models.js";
 import { suggest } from "./problems.js";
-import { readConfigFile } from "./read.js";
+import type { Prompts } from "./prompts.js";
+import { cuesSchema } from "./prompts.js";
 import { type ServiceConfig, serviceFileSchema } from "./service.js";
-import { parseWorkflows, type Workflow } from "./workflows.js";
-import { parseLayers, parseYamlFile, type YamlFile } from "./yaml-file.js";
+import type { Vocabulary } from "./workflows.js";
+import { parseWorkflows, type Workflow, workflowsFileSchema } from "./workflows.js";
+import { parseLayers, parseYamlFile, readConfigFile, type YamlFile } from "./yaml-file.js";
 
-export interface Config {
+/** The keys and cues that the rest of the program adds to the config files. */
+export interface Additions<Service extends z.ZodRawShape, Flow extends z.ZodRawShape, Cue extends string>
+  extends Vocabulary {
+  service: Service;
+  workflow: Flow;
+  cues: readonly Cue[];
+}
+
+export interface Config<Service = unknown, Flow = unknown, Cue extends string = never> {
   /** The shipped config folder, then the operator's. */
   folders: string[];
-  workflows: Map<string, Workflow>;
+  workflows: Map<string, Workflow & Flow>;
   models: ModelCatalog;
   guardrails: Guardrails;
-  service: ServiceConfig;
+  service: ServiceConfig & Service;
   mcpServers: Record<string, McpServer>;
+  cuesSchema: z.ZodType<Prompts<Cue>["cues"]>;
   warnings: string[];
 }
 
-export async function loadConfig(operatorFolder: string | undefined): Promise<Config> {
+type Parsed<Shape extends z.ZodRawShape> = z.infer<z.ZodObject<Shape>>;
+
+/** Builds the schemas once, and gives a function that reads the files afresh at each call. */
+export function configLoader<Service extends z.ZodRawShape, Flow extends z.ZodRawShape, Cue extends string>(
+  additions: Additions<Service, Flow, Cue>,
+): (operatorFolder: string | undefined) => Promise<Config<Parsed<Service>, Parsed<Flow>, Cue>> {
+  type Loaded = Config<Parsed<Service>, Parsed<Flow>, Cue>;
+  const workflowsSchema = workflowsFileSchema(additions, additions.workflow);
+  const serviceSchema = serviceFileSchema.extend(additions.service);
+  const cues = cuesSchema.extend(Object.fromEntries(additions.cues.map((cue) => [cue, z.string()])));
+
+  return async (operatorFolder) => {
+    const folders = await configFolders(operatorFolder);
+    const workflows = parseWorkflows(workflowsSchema, readLayers(folders, "workflows"));
+    const models = parseLayers(modelsFileSchema, readLayers(folders, "models"));
+    const service = parseLayers(serviceSchema, readLayers(folders, "service"));
+    const guardrails = parseLayers(guardrailsFileSchema, readLayers(folders, "guardrails"));
+    const { servers } = parseLayers(mcpFileSchema, readLayers(folders, "mcp"));
+    for (const workflow of workflows.values()) requireKnownServers(workflow, servers);
+    // The compiler cannot follow `extend` through a type parameter.
+    return {
+      folders,
+      workflows: workflows as Loaded["workflows"],
+      models,
+      guardrails,
+      service: service as Loaded["service"],
+      mcpServers: servers,
+      cuesSchema: cues as z.ZodType as Loaded["cuesSchema"],
+      warnings: warningsAbout([...workflows.values()]),
+    };
+  };
+}
+
+export function findWorkflow<Found>({ workflows }: { workflows: Map<string, Found> }, name: string): Found {
+  const workflow = workflows.get(name);
+  if (workflow) return workflow;
+  throw new UserError(`workflow: there is no "${name}". ${suggest(name, [...workflows.keys()])}`);
+}
+
+async function configFolders(operatorFolder: string | undefined): Promise<string[]> {
   if (operatorFolder && !(await ifExists(stat(operatorFolder)))?.isDirectory()) {
     throw new UserError(
       `SIXPHASE_CONFIG: ${operatorFolder} is not a folder. Create it, or unset the variable.`,
     );
   }
-  const folders = [join(packageRoot, "config"), ...(operatorFolder ? [operatorFolder] : [])];
-  const workflows = parseWorkflows(readLayers(folders, "workflows"));
-  const models = parseLayers(modelsFileSchema, readLayers(folders, "models"));
-  const service = parseLayers(serviceFileSchema, readLayers(folders, "service"));
-  const guardrails = parseLayers(guardrailsFileSchema, readLayers(folders, "guardrails"));
-  const { servers } = parseLayers(mcpFileSchema, readLayers(folders, "mcp"));
-  for (const workflow of workflows.values()) requireKnownServers(workflow, servers);
-  return {
-    folders,
-    workflows,
-    models,
-    guardrails,
-    service,
-    mcpServers: servers,
-    warnings: warningsAbout([...workflows.values()]),
-  };
-}
-
-export function findWorkflow(config: Config, name: string): Workflow {
-  const workflow = config.workflows.get(name);
-  if (workflow) return workflow;
-  throw new UserError(`workflow: there is no "${name}". ${suggest(name, [...config.workflows.keys()])}`);
+  return [join(packageRoot, "config"), ...(operatorFolder ? [operatorFolder] : [])];
 }
 
 function readLayers(folders: readonly string[], name: string): YamlFile[] {

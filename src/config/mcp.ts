@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { UserError } from "../errors.js";
 import { suggest } from "./problems.js";
-import { isHttpUrl } from "./urls.js";
+import type { Environment } from "./settings.js";
+import { isPlainUrl, isSafeForTokens } from "./urls.js";
 import type { Workflow } from "./workflows.js";
 
 const SECRET_VARIABLE = /(TOKEN|KEY|SECRET|PASSWORD)$/i;
-const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
 
 /** Two underscores end the server's part of a tool's name. */
 const serverName = z.string().regex(/^[a-z\d]+([_-][a-z\d]+)*$/i);
@@ -43,7 +43,7 @@ const server = z
     for (const name of Object.keys(env).filter((name) => SECRET_VARIABLE.test(name))) {
       refuse('would be stored with every run. Pass a secret with "env_from".', "env", name);
     }
-    if (url && token_env && isPlainUrl(url) && !isPrivate(new URL(url))) {
+    if (url && token_env && isPlainUrl(url) && !isSafeForTokens(new URL(url))) {
       refuse("must be https, since a token is sent to it.", "url");
     }
   });
@@ -89,12 +89,26 @@ export function requireKnownServers(workflow: Workflow, servers: Record<string, 
   );
 }
 
-function isPlainUrl(text: string): boolean {
-  if (!isHttpUrl(text)) return false;
-  const { username, password } = new URL(text);
-  return !username && !password;
+/** Refuses a server that would lack a secret, or whose entry has one written into it. */
+export function requireSoundCredentials(
+  name: string,
+  server: McpServer,
+  env: Environment,
+  findSecrets: (text: string) => { kind: string }[],
+): void {
+  const { token_env, env_from = {} } = server;
+  const unset = [token_env ?? [], Object.values(env_from)].flat().find((variable) => !env[variable]?.trim());
+  if (unset) throw new UserError(describeUnset(name, unset), 503);
+
+  const written = [server.command, server.url, server.args, Object.values(server.env ?? {})].flat();
+  const [secret] = findSecrets(written.join("\n"));
+  if (secret) {
+    throw new UserError(
+      `mcp.yaml: servers.${name} holds a secret (${secret.kind}), which would be stored with the run. Pass it with "env_from" or "token_env".`,
+    );
+  }
 }
 
-function isPrivate({ protocol, hostname }: URL): boolean {
-  return protocol === "https:" || LOOPBACK.includes(hostname);
+export function describeUnset(server: string, variable: string): string {
+  return `The MCP server "${server}" needs ${variable}, which is not set. Set it where Sixphase runs.`;
 }

@@ -1,3 +1,4 @@
+import type { Settings } from "./settings.js";
 import type { Limits } from "./skills.js";
 import type { Permissions, Workflow } from "./workflows.js";
 
@@ -23,6 +24,14 @@ export function narrow(workflow: Workflow, limits: Limits = {}): Workflow {
     sandbox: isOffline ? { ...sandbox, network: false } : sandbox,
     mcp_servers: common(mcp_servers, limits.mcp_servers ?? mcp_servers),
   };
+}
+
+export function canRead({ permissions }: Workflow): boolean {
+  return permissions.fs_read;
+}
+
+export function canWrite({ permissions }: Workflow): boolean {
+  return permissions.fs_write === "workspace";
 }
 
 export function hasNetwork({ sandbox, permissions }: Workflow): boolean {
@@ -63,6 +72,28 @@ export function within(parent: Workflow, child: Workflow): Workflow {
     mcp_servers: common(parent.mcp_servers ?? [], child.mcp_servers ?? []),
     delegates: [],
   };
+}
+
+/** For a run that has nobody to ask. */
+export function unattended(workflow: Workflow): Workflow {
+  return { ...workflow, permissions: { ...workflow.permissions, ask_user: false }, plan_review: false };
+}
+
+/** For a run that also has no way to touch anything outside its checkout. */
+export function isolated(workflow: Workflow, { sandbox }: Pick<Settings, "sandbox">): Workflow {
+  const { permissions } = workflow;
+  return unattended({
+    ...workflow,
+    permissions: {
+      ...permissions,
+      net_access: false,
+      shell_exec: sandbox !== "none" && permissions.shell_exec,
+      packages: sandbox !== "none" && permissions.packages,
+    },
+    sandbox: { ...workflow.sandbox, network: false },
+    hooks: { run_start: [], before_tool: [], after_tool: [], before_finish: [] },
+    mcp_servers: [],
+  });
 }
 
 function commonHosts(parent: string[], child: string[]): string[] {

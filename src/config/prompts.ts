@@ -2,10 +2,10 @@ import { join } from "node:path";
 import { z } from "zod";
 import { UserError } from "../errors.js";
 import { check, describeProblem } from "./problems.js";
-import { readConfigFile } from "./read.js";
 import type { Workflow } from "./workflows.js";
+import { readConfigFile } from "./yaml-file.js";
 
-const cuesSchema = z.strictObject({
+export const cuesSchema = z.strictObject({
   plan_min: z.string(),
   plan_low: z.string(),
   plan_full: z.string(),
@@ -20,9 +20,6 @@ const cuesSchema = z.strictObject({
   checks_failed: z.string(),
   compacted: z.string(),
   finish_blocked: z.string(),
-  feature: z.string(),
-  feature_retry: z.string(),
-  feature_review: z.string(),
   bad_citations: z.string(),
   forked: z.string(),
   single_shot: z.string(),
@@ -32,17 +29,21 @@ const cuesSchema = z.strictObject({
 });
 export type Cue = keyof z.infer<typeof cuesSchema>;
 
-export interface Prompts {
+/** `More` are the cues that the loop itself never gives. */
+export interface Prompts<More extends string = never> {
   system: string;
   critique: string;
   compaction: string;
   summary: string;
   guardrail: string;
-  cues: Record<Cue, string>;
+  cues: Record<Cue | More, string>;
 }
 
 /** Reads a workflow's prompts from the config folders. A file in a later folder replaces an earlier one. */
-export function loadPrompts(folders: readonly string[], workflow: Workflow): Prompts {
+export function loadPrompts<More extends string>(
+  { folders, cuesSchema }: { folders: readonly string[]; cuesSchema: z.ZodType<Prompts<More>["cues"]> },
+  workflow: Pick<Workflow, "name" | "prompt">,
+): Prompts<More> {
   const latest = (name: string): string => readPrompt(folders, name, `The workflow "${workflow.name}"`);
   const cues = check(cuesSchema, Object.fromEntries(versionsOf(folders, "cues").flatMap(sections)));
   if (!cues.ok) throw new UserError(`prompts/cues.md: ${describeProblem(cues.problem)}`);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isHttpUrl } from "./urls.js";
+import { isPlainUrl, isUnder } from "./urls.js";
 
 const WEB_URL = "must be an http or https URL with no user name, password or query.";
 
@@ -37,9 +37,9 @@ export type Remotes = z.infer<typeof remotesSchema>;
 export function findRemote(remotes: Remotes | undefined, url: string): Remote | undefined {
   if (!URL.canParse(url)) return undefined;
   const [longest] = Object.entries(remotes ?? {})
-    .map(([prefix, remote]) => ({ prefix: folderLike(prefix), remote }))
-    .filter(({ prefix }) => folderLike(url).startsWith(prefix))
-    .sort((a, b) => b.prefix.length - a.prefix.length);
+    .map(([prefix, remote]) => ({ prefix: withoutExtras(prefix), remote }))
+    .filter(({ prefix }) => isUnder(prefix, withoutExtras(url)))
+    .sort((a, b) => Number(isUnder(a.prefix, b.prefix)) - Number(isUnder(b.prefix, a.prefix)));
   if (!longest) return undefined;
   const provider = longest.remote.provider ?? providerAt(url);
   return provider ? { ...longest.remote, provider } : longest.remote;
@@ -51,13 +51,11 @@ function providerAt(url: string): Remote["provider"] {
   return hostname === "dev.azure.com" || hostname.endsWith(".visualstudio.com") ? "azure-devops" : undefined;
 }
 
-function folderLike(url: string): string {
+function withoutExtras(url: string): string {
   const { origin, pathname } = new URL(url);
-  return origin + pathname.replace(/(\.git)?\/*$/, "/");
+  return origin + pathname;
 }
 
 function isWebUrl(text: string): boolean {
-  if (!isHttpUrl(text)) return false;
-  const { username, password, search, hash } = new URL(text);
-  return !(username || password || search || hash);
+  return isPlainUrl(text) && !new URL(text).search && !new URL(text).hash;
 }

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import envPaths from "env-paths";
 import { UserError } from "../errors.js";
+import { isSafeForTokens } from "./urls.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -45,12 +46,12 @@ export function readSettings(env: Environment): Settings {
   };
 }
 
-/** Every request to it carries a token, so plain HTTP will do only on this machine. */
+/** Every request to it carries a token. */
 function poolEndpoint(text: string | undefined): string | undefined {
   if (!text) return undefined;
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  const isPrivate = url?.protocol === "https:" || (url?.protocol === "http:" && url.hostname === "127.0.0.1");
-  if (url && isPrivate && url.href === url.origin + url.pathname) return url.href.replace(/\/+$/, "");
+  if (url && isSafeForTokens(url) && url.href === url.origin + url.pathname)
+    return url.href.replace(/\/+$/, "");
   throw new UserError(
     "SIXPHASE_SESSION_POOL is not a plain https URL. Set it to the pool's poolManagementEndpoint, or unset it.",
   );

@@ -1,7 +1,8 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { ifExists, messageOf, UserError } from "../errors.js";
+import { messageOf, UserError } from "../errors.js";
+import { ifExists } from "../system/files.js";
 import { parseLayers, parseYamlFile, type YamlFile } from "./yaml-file.js";
 
 export const SKILL_FILE = "SKILL.md";

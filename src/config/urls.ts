@@ -1,3 +1,27 @@
+import { z } from "zod";
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+export const webUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL." });
+
 export function isHttpUrl(text: string): boolean {
   return /^https?:\/\//i.test(text) && URL.canParse(text);
+}
+
+/** An http or https URL with no user name or password, which would be stored and shown with it. */
+export function isPlainUrl(text: string): boolean {
+  if (!isHttpUrl(text)) return false;
+  const { username, password } = new URL(text);
+  return !username && !password;
+}
+
+/** Plain HTTP will do only on this machine. */
+export function isSafeForTokens({ protocol, hostname }: URL): boolean {
+  return protocol === "https:" || (protocol === "http:" && LOOPBACK.test(hostname));
+}
+
+/** Whether a repository's URL is the prefix, or is below it on whole path segments. */
+export function isUnder(prefix: string, url: string): boolean {
+  const asFolder = (text: string): string => text.replace(/(\.git)?\/*$/, "/");
+  return asFolder(url).startsWith(asFolder(prefix));
 }

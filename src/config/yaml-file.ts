@@ -1,7 +1,9 @@
+import { readFileSync } from "node:fs";
 import { LRUCache } from "lru-cache";
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
 import type { z } from "zod";
 import { messageOf, UserError } from "../errors.js";
+import { statIfExists } from "../system/files.js";
 import { check, describeProblem, type KeyPath } from "./problems.js";
 
 export interface YamlFile {
@@ -104,4 +106,9 @@ function locate(
     node = pair ? pair.value : marker;
   }
   return place;
+}
+
+/** Synchronous, since a run's start looks for some thirty small files, and most do not exist. */
+export function readConfigFile(path: string): Buffer | undefined {
+  return statIfExists(path) && readFileSync(path);
 }

@@ -1,15 +1,20 @@
 import { posix } from "node:path";
-import type { InstructionFile } from "../runs/events.js";
-import type { ToolContext } from "../tools/tool.js";
+import type { Secrets } from "../guards/secrets.js";
+import type { EventBody, InstructionFile } from "../runs/events.js";
+import type { Run } from "../runs/run.js";
 import type { Objects } from "../workspace/history.js";
-import type { Room } from "./room.js";
+import type { GuidanceBudget } from "./guidance-budget.js";
 import { readAtStart, type StartingFiles } from "./starting-files.js";
 
 /** A folder's instructions are in the first of these that it has. */
 const NAMES = ["AGENTS.md", "CLAUDE.md"];
 const MOST_BYTES = 32 * 1024;
 
-export type GuidanceContext = Pick<ToolContext, "run" | "secrets" | "emit">;
+export interface GuidanceContext {
+  run: Run;
+  secrets: Secrets;
+  emit(event: EventBody): void;
+}
 
 /** Outer folders come first. */
 export async function findInstructions(
@@ -38,18 +43,18 @@ export async function findInstructions(
 }
 
 /** Gives the agent the instructions that cover any of `paths`, unless it has them. */
-export async function deliverInstructions(
+export async function giveInstructions(
   available: readonly InstructionFile[],
   paths: readonly string[],
-  room: Room,
+  room: GuidanceBudget,
   { run, history, secrets, emit }: GuidanceContext & { history: Objects },
 ): Promise<void> {
   for (const { path, file } of available) {
     const folder = path.slice(0, path.lastIndexOf("/") + 1);
-    const isDelivered = run.progress.guidance.some(
+    const isGiven = run.progress.guidance.some(
       (given) => given.type === "instructions" && given.path === path,
     );
-    if (isDelivered || !paths.some((touched) => `${touched}/`.startsWith(folder))) continue;
+    if (isGiven || !paths.some((touched) => `${touched}/`.startsWith(folder))) continue;
 
     const whole = new TextDecoder().decode(await readAtStart(history, run.spec, file));
     const fitted = room.take(

@@ -8,8 +8,8 @@ import {
 import { UserError } from "../errors.js";
 import type { EventOf, ListedSkill } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
+import type { GuidanceBudget } from "./guidance-budget.js";
 import type { GuidanceContext } from "./instructions.js";
-import type { Room } from "./room.js";
 import type { StartingFiles } from "./starting-files.js";
 
 const SKILL_FOLDERS = [".agents/skills", ".claude/skills"];
@@ -71,7 +71,7 @@ export function isLoaded({ progress }: Run, name: string): boolean {
 export function loadSkill(
   { name, body, source, folder, permissions }: Skill,
   by: EventOf<"skill">["by"],
-  room: Room,
+  room: GuidanceBudget,
   { secrets, emit }: GuidanceContext,
 ): void {
   const read = (file: string): string =>

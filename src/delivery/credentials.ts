@@ -1,8 +1,7 @@
 import type { Remote } from "../config/remotes.js";
 import type { Environment } from "../config/settings.js";
+import { isSafeForTokens } from "../config/urls.js";
 import { UserError } from "../errors.js";
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** Variables that authenticate git to this URL only, so that the token is in no argument, file or URL. */
 export function gitCredentials(
@@ -33,8 +32,8 @@ export function gitCredentials(
 
 /** The remote's token, if it is safe to send to this URL. */
 export function tokenFor({ token_env: name }: Remote, url: string, env: Environment): string {
-  const { protocol, hostname, host } = new URL(url);
-  if (protocol !== "https:" && !(protocol === "http:" && LOOPBACK.test(hostname))) {
+  const { protocol, host } = new URL(url);
+  if (!isSafeForTokens(new URL(url))) {
     throw new UserError(
       `remotes: ${name} is sent only over https, and not to ${protocol}//${host}. Use an https URL.`,
     );

@@ -1,6 +1,6 @@
 import type { Environment } from "../config/settings.js";
 import { messageOf, UserError } from "../errors.js";
-import type { Source } from "../runs/spec.js";
+import type { Source } from "../workspace/location.js";
 import { DeliveryError, openPullRequest } from "./pull-request.js";
 
 export interface Proposal {

@@ -1,5 +1,5 @@
-import type { ServiceConfig } from "../config/service.js";
 import type { Variant } from "../config/variants.js";
+import type { JobSettings } from "../jobs/config.js";
 import type { RunRecord } from "../runs/record.js";
 import type { WorkflowReport } from "./report-schema.js";
 import { groupBy } from "./statistics.js";
@@ -22,7 +22,7 @@ const NEXT_UP: Record<Variant, Variant | undefined> = {
 export function advise(
   figures: Figures,
   runs: readonly RunRecord[],
-  thresholds: ServiceConfig["report"],
+  thresholds: JobSettings["report"],
 ): WorkflowReport["advice"] {
   const { min_runs, hallucination_rate, reasoning_error_rate, revise_rate } = thresholds;
   const { classes, critiques, unlabelled } = figures;

@@ -1,7 +1,8 @@
+import { totalCost } from "../model/cost.js";
 import type { RunRecord } from "../runs/record.js";
 import { verdictOn } from "../runs/verdict.js";
 import type { Comparison, Side } from "./report-schema.js";
-import { groupBy, SIGNIFICANT_BELOW, signTest, totalCost } from "./statistics.js";
+import { groupBy, SIGNIFICANT_BELOW, signTest } from "./statistics.js";
 
 type Pair = [RunRecord, RunRecord];
 

@@ -1,4 +1,5 @@
-import type { ServiceConfig } from "../config/service.js";
+import type { JobSettings } from "../jobs/config.js";
+import { totalCost } from "../model/cost.js";
 import type { RunRecord } from "../runs/record.js";
 import type { RunStore } from "../runs/store.js";
 import { type Verdict, verdictOn } from "../runs/verdict.js";
@@ -7,9 +8,9 @@ import { failureClassSchema, type Label, readLabel } from "./labels.js";
 import { comparePairs } from "./pairs.js";
 import type { Report, WorkflowReport } from "./report-schema.js";
 import { finishedRuns, type Selection } from "./selection.js";
-import { groupBy, totalCost } from "./statistics.js";
+import { groupBy } from "./statistics.js";
 
-type Thresholds = ServiceConfig["report"];
+type Thresholds = JobSettings["report"];
 
 /** Reads records and labels, and calls no model. */
 export async function buildReport(

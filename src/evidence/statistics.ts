@@ -25,12 +25,6 @@ export function signTest(wins: number, losses: number): number {
   return Math.min(1, 2 * tail);
 }
 
-/** Null if any part is unknown. */
-export function totalCost(costs: readonly (number | null)[]): number | null {
-  if (costs.includes(null)) return null;
-  return Number(costs.reduce<number>((sum, cost) => sum + (cost ?? 0), 0).toFixed(8));
-}
-
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const item of items) {

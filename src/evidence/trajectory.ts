@@ -1,6 +1,7 @@
 import type { TRAJECTORY_FORMATS } from "../config/choices.js";
 import { showAttachment } from "../runs/attachments.js";
-import type { RunEvent } from "../runs/events.js";
+import type { RunEvent, StoryEvent } from "../runs/events.js";
+import { isStory, isTold } from "../runs/events.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
 
@@ -25,7 +26,9 @@ export function trajectoryOf(run: Run, format: TrajectoryFormat): object {
   const attached = (run.spec.attachments ?? []).flatMap((one) => line("Attachment", showAttachment(one)));
   if (format === "react")
     return {
-      text: [`Task: ${run.spec.task}`, ...attached, ...run.events.flatMap(asReact)].join("\n"),
+      text: [`Task: ${run.spec.task}`, ...attached, ...run.events.filter(isStory).flatMap(asReact)].join(
+        "\n",
+      ),
       metadata,
     };
   const tools = run.transcript.tools.map(({ name, description, input_schema }) => ({
@@ -68,9 +71,7 @@ function conversationOf({ spec, events }: Run): ChatMessage[] {
 function toldIn(event: RunEvent, checksFailed: string): string | undefined {
   if (event.type === "verification")
     return event.passed ? undefined : `${checksFailed}\n${event.output ?? ""}`;
-  return ["message", "note", "context", "instructions", "skill"].includes(event.type) && "text" in event
-    ? event.text
-    : undefined;
+  return isTold(event) ? event.text : undefined;
 }
 
 /** Later lines are indented, so that no tool's output can pass for a step. */
@@ -78,7 +79,7 @@ function line(label: string, text: string): string[] {
   return text ? [`${label}: ${text.trim().replaceAll("\n", "\n  ")}`] : [];
 }
 
-function asReact(event: RunEvent): string[] {
+function asReact(event: StoryEvent): string[] {
   switch (event.type) {
     case "message":
       return line("User", event.text);
@@ -94,7 +95,7 @@ function asReact(event: RunEvent): string[] {
       return line("Observation", event.output);
     case "verification":
       return line("Observation", event.passed ? "The checks passed." : `The checks failed.\n${event.output}`);
-    default:
+    case "finished":
       return [];
   }
 }

@@ -1,19 +1,26 @@
 import { z } from "zod";
-import { loadConfig } from "../config/load.js";
 import { findPricedModel } from "../config/models.js";
 import { readPrompt } from "../config/prompts.js";
 import { UserError } from "../errors.js";
+import type { JobServices } from "../jobs/services.js";
 import { requireReady } from "../launch/pin.js";
+import type { ModelClient } from "../model/client.js";
 import { costOf, worstCase } from "../model/cost.js";
 import { parseJsonReply, textOf } from "../model/reply.js";
 import { briefRequest } from "../model/request.js";
-import type { RunEvent } from "../runs/events.js";
-import { clip, tagged } from "../runs/markup.js";
+import { dailyCaps } from "../money/caps.js";
+import type { StoryEvent } from "../runs/events.js";
+import { isStory } from "../runs/events.js";
+import { tagged } from "../runs/markup.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
 import { verdictOn } from "../runs/verdict.js";
-import type { Services } from "../services.js";
+import { clip } from "../text.js";
 import { failureClassSchema, type Label, readLabel, saveLabel } from "./labels.js";
+
+type Services = Pick<JobServices, "settings" | "secrets" | "store" | "budgets" | "loadConfig"> & {
+  model: ModelClient;
+};
 
 const replySchema = z.object({ reason: z.string(), events: z.array(z.number()), class: failureClassSchema });
 const TRACE_CHARACTERS = 60_000;
@@ -37,8 +44,8 @@ export function triage(run: Run, maxCostUsd: number, services: Services): Promis
 }
 
 async function askForLabel(run: Run, maxCostUsd: number, services: Services): Promise<Label> {
-  const { settings, secrets, treasury } = services;
-  const config = await loadConfig(settings.configFolder);
+  const { settings, secrets, budgets } = services;
+  const config = await services.loadConfig();
   requireReady(config, settings);
   const model = findPricedModel(config.service.report.model, "service.yaml: report.model", config.models);
   const request = briefRequest("triage", model, {
@@ -53,11 +60,15 @@ async function askForLabel(run: Run, maxCostUsd: number, services: Services): Pr
       `Labelling run ${run.id} could cost $${most.toFixed(2)}, which is over the cap. Raise --max-cost.`,
       402,
     );
-  const funding = await treasury.fundOutsideRuns(request, config.service);
+  const funding = await budgets.fund(request, dailyCaps(config.service));
   if (funding.kind !== "funded") throw new UserError(funding.reason, 402);
 
   await funding.secure();
-  const options = { spec: run.spec, signal: AbortSignal.timeout(TIME_LIMIT_MS), onText: () => {} };
+  const options = {
+    caller: { id: run.id, workflow: run.spec.workflow.name },
+    signal: AbortSignal.timeout(TIME_LIMIT_MS),
+    onText: () => {},
+  };
   const response = await services.model({ ...request, maxOutput: funding.maxOutput }, options);
   const cost_usd = response.usage ? costOf(model, response.usage) : 0;
   await funding.settle(cost_usd ?? 0);
@@ -73,7 +84,7 @@ async function askForLabel(run: Run, maxCostUsd: number, services: Services): Pr
 }
 
 function evidenceOf({ spec, events }: Run): string {
-  const lines = events.flatMap((event) => {
+  const lines = events.filter(isStory).flatMap((event) => {
     const text = describe(event);
     return text ? `[${event.seq}] ${event.type}: ${clip(text, 1200)}` : [];
   });
@@ -84,7 +95,7 @@ function evidenceOf({ spec, events }: Run): string {
   ].join("\n\n");
 }
 
-function describe(event: RunEvent): string | undefined {
+function describe(event: StoryEvent): string {
   switch (event.type) {
     case "message":
     case "thought":
@@ -100,7 +111,5 @@ function describe(event: RunEvent): string | undefined {
       return event.passed ? "passed" : `failed. ${event.output}`;
     case "finished":
       return `${event.stop_reason}. ${event.error}`;
-    default:
-      return undefined;
   }
 }

@@ -1,21 +1,25 @@
 import { withoutWithheldText } from "../guards/readable.js";
-import { ensureStarted, type Platform } from "../launch/orchestration.js";
+import { driveRun } from "../jobs/scheduler.js";
+import type { JobServices } from "../jobs/services.js";
 import { newRunId } from "../runs/id.js";
 import type { Run } from "../runs/run.js";
 import type { RunSpec } from "../runs/spec.js";
+import type { RunStore } from "../runs/store.js";
 import type { Batch } from "./batch.js";
-import { type Attempt, type BatchState, identityOf, type Stage } from "./board.js";
+import type { Attempt, BatchState } from "./board.js";
+import { identityOf } from "./board.js";
 import { coderSpec, criticSpec, gateSpec } from "./briefs.js";
 import { judge } from "./judge.js";
 import type { Feature } from "./list.js";
+import type { Stage } from "./record.js";
 import { nextLevel, type Standing, standings } from "./schedule.js";
 
-// Each decision goes on the board before its run is created, and creating a run twice is harmless.
-// So after a crash at any point, the next round finds the decision and carries it out.
 // Everything here is called under the board's lock.
 
+type Services = Pick<JobServices, "store" | "durable" | "secrets" | "tools">;
+
 /** Starts a feature's next attempt, or takes up one that an earlier batch left between stages. */
-export async function startAttempt(platform: Platform, batch: Batch, standing: Standing): Promise<void> {
+export async function startAttempt(services: Services, batch: Batch, standing: Standing): Promise<void> {
   const { spec, board } = batch;
   const { feature, attempts, failures } = standing;
   const request = board.requests.get(identityOf(feature));
@@ -24,10 +28,11 @@ export async function startAttempt(platform: Platform, batch: Batch, standing: S
   const unfinished = attempts.at(-1);
   if (unfinished?.outcome === null) {
     // An interrupted critic or gate is run again. The coder's work, which was paid for, is kept.
-    const coder = await platform.store.find(unfinished.run_id);
+    const coder = await services.store.find(unfinished.run_id);
 
     const resumed =
-      coder?.progress.finished?.stop_reason === "answered" && (await takeUp(unfinished, platform, spec.id));
+      coder?.progress.finished?.stop_reason === "answered" &&
+      (await takeUp(unfinished, services.store, spec.id));
     await board.record({
       attempt: resumed || { ...unfinished, outcome: "interrupted" },
       ...(resumed && closeRequest),
@@ -49,12 +54,12 @@ export async function startAttempt(platform: Platform, batch: Batch, standing: S
     outcome: null,
   };
   await board.record({ attempt, ...closeRequest });
-  await currentRun(platform, batch, feature, attempt);
+  await currentRun(services, batch, feature, attempt);
 }
 
 /** Moves an attempt on if its run has ended. Resolves to the run that it is now waiting for, if any. */
 export async function moveOn(
-  platform: Platform,
+  services: Services,
   batch: Batch,
   feature: Feature,
   isGateFree: boolean,
@@ -64,7 +69,7 @@ export async function moveOn(
     const before = board.attemptsAt(feature).at(-1);
     const state = board.liveBatch;
     if (!before || before.outcome !== null || !state) return undefined;
-    const run = await currentRun(platform, batch, feature, before);
+    const run = await currentRun(services, batch, feature, before);
     const { finished } = run.progress;
     if (!finished) return run;
 
@@ -96,7 +101,7 @@ export async function moveOn(
 }
 
 /** Goes back to the critic's stage, from where the gate is reached in turn. A verdict already given stands. */
-async function takeUp(attempt: Attempt, { store }: Platform, batchId: string): Promise<Attempt> {
+async function takeUp(attempt: Attempt, store: RunStore, batchId: string): Promise<Attempt> {
   const critic = await store.find(attempt.runs.critic ?? "");
   const finished = critic?.progress.finished;
   const hasVerdict = critic && finished && judge("critic", critic, finished).kind !== "interrupted";
@@ -108,41 +113,29 @@ function atStage(stage: Stage, attempt: Attempt, batch_id: string): Attempt {
   return { ...attempt, stage, runs: { ...attempt.runs, [stage]: newRunId() }, batch_id };
 }
 
-/** The run of an attempt's current stage, created and started if it has not been. */
-async function currentRun(
-  platform: Platform,
-  batch: Batch,
-  feature: Feature,
-  attempt: Attempt,
-): Promise<Run> {
-  const { store } = platform;
-  const id = attempt.runs[attempt.stage] ?? "";
-  let run = await store.find(id);
-  if (!run) {
-    const spec = await specOfStage(platform, batch, feature, attempt);
-    await store.markUnfinished(id);
-    run = await store.create({
-      ...spec,
-      ...platform.secrets.redactAll({ task: spec.task, opening: spec.opening }),
-    });
-  }
-  if (!run.progress.hasStarted) await ensureStarted(platform, run);
-  return run;
+/** The run of an attempt's current stage. */
+function currentRun(services: Services, batch: Batch, feature: Feature, attempt: Attempt): Promise<Run> {
+  const pin = async (): Promise<RunSpec> => {
+    const spec = await specOfStage(services, batch, feature, attempt);
+    return { ...spec, ...services.secrets.redactAll({ task: spec.task, opening: spec.opening }) };
+  };
+  const isCancelled = batch.board.liveBatch?.halt?.status === "cancelled";
+  return driveRun(services, attempt.runs[attempt.stage] ?? "", { pin, isCancelled });
 }
 
 async function specOfStage(
-  { store }: Platform,
+  { store, tools }: Services,
   { spec, board }: Batch,
   feature: Feature,
   attempt: Attempt,
 ): Promise<RunSpec> {
-  const assignment = { id: attempt.runs[attempt.stage] ?? "", batch: spec, feature, attempt };
+  const brief = { id: attempt.runs[attempt.stage] ?? "", batch: spec, feature, attempt, tools };
   const tip = board.batch?.tip ?? spec.source;
-  if (attempt.stage === "coder") return coderSpec(assignment, tip);
-  if (attempt.stage === "gate") return gateSpec(assignment, tip, standings(spec, board));
+  if (attempt.stage === "coder") return coderSpec(brief, tip);
+  if (attempt.stage === "gate") return gateSpec(brief, tip, standings(spec, board));
 
   const coder = await store.open(attempt.run_id);
-  const patch = String((await store.attachment(coder.id, "patch")) ?? "");
+  const patch = String((await store.artifact(coder.id, "patch")) ?? "");
   const changed = coder.progress.finished?.changed_files ?? [];
-  return criticSpec(assignment, coder, withoutWithheldText(patch, changed, [coder.spec, spec.critic]));
+  return criticSpec(brief, coder, withoutWithheldText(patch, changed, [coder.spec, spec.critic]));
 }

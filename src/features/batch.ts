@@ -1,16 +1,18 @@
+import { LRUCache } from "lru-cache";
 import type { Profile } from "../config/repository.js";
-import type { ServiceConfig } from "../config/service.js";
 import { UserError } from "../errors.js";
+import type { JobCue, JobSettings } from "../jobs/config.js";
+import { isBatchId } from "../jobs/ids.js";
+import type { JobServices } from "../jobs/services.js";
 import type { PinnedWorkflow } from "../launch/pin.js";
-import { isBatchId } from "../runs/id.js";
-import type { Source } from "../runs/spec.js";
 import { getDocument, toDocument } from "../storage/format.js";
-import type { Listing, Storage } from "../storage/storage.js";
+import type { Listing, SendToQueue, Storage } from "../storage/storage.js";
+import type { Source } from "../workspace/location.js";
 import { Board } from "./board.js";
 import type { Feature } from "./list.js";
 import type { BatchRecord } from "./record.js";
 
-export const FEATURES_BRANCH = "sixphase/features";
+export const RETRY_QUEUE = "feature-retries";
 
 /** Everything that a batch pins when it starts. */
 export interface BatchSpec {
@@ -21,9 +23,9 @@ export interface BatchSpec {
   entries: string[];
   features: Feature[];
   only?: string[];
-  limits: ServiceConfig["features"];
-  coder: PinnedWorkflow;
-  critic: PinnedWorkflow;
+  limits: JobSettings["features"];
+  coder: PinnedWorkflow<JobCue>;
+  critic: PinnedWorkflow<JobCue>;
   notices: string[];
 }
 
@@ -32,17 +34,25 @@ export interface Batch {
   board: Board;
 }
 
+export interface BatchServices extends JobServices {
+  batches: BatchStore;
+  sendToQueue: SendToQueue;
+}
+
 const KEPT_IN_MEMORY = 16;
 
 /** Knows where batches and boards are stored. */
 export class BatchStore {
-  readonly #boards = new Map<string, Board>();
-  readonly #specs = new Map<string, BatchSpec>();
+  readonly #boards = new LRUCache<string, Board>({
+    max: KEPT_IN_MEMORY,
+    memoMethod: (repo) => new Board(this.storage, repo),
+  });
+  readonly #specs = new LRUCache<string, BatchSpec>({ max: KEPT_IN_MEMORY });
 
   constructor(private readonly storage: Storage) {}
 
   async board(repo: string): Promise<Board> {
-    const board = remember(this.#boards, repo, this.#boards.get(repo) ?? new Board(this.storage, repo));
+    const board = this.#boards.memo(repo);
     await board.refresh();
     return board;
   }
@@ -56,7 +66,8 @@ export class BatchStore {
       this.#specs.get(id) ??
       (isBatchId(id) && (await getDocument<BatchSpec>(this.storage, `batches/${id}/spec.json`)));
     if (!spec) return undefined;
-    return { spec: remember(this.#specs, id, spec), board: await this.board(spec.source.repo) };
+    this.#specs.set(id, spec);
+    return { spec, board: await this.board(spec.source.repo) };
   }
 
   async open(id: string): Promise<Batch> {
@@ -88,10 +99,4 @@ export class BatchStore {
     this.#specs.delete(id);
     return this.storage.remove(`batches/${id}`);
   }
-}
-
-function remember<T>(cache: Map<string, T>, key: string, value: T): T {
-  if (!cache.has(key) && cache.size >= KEPT_IN_MEMORY) cache.clear();
-  cache.set(key, value);
-  return value;
 }

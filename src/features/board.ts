@@ -1,17 +1,12 @@
 import { createHash } from "node:crypto";
 import type { ThinkingLevel } from "../config/variants.js";
-import type { StopReason } from "../runs/events.js";
-import type { RunSpec, Source } from "../runs/spec.js";
+import type { RunSpec } from "../runs/spec.js";
 import { stamp, unstamp } from "../storage/format.js";
 import type { Cursor, Storage } from "../storage/storage.js";
-import { Turns } from "../system/turns.js";
+import { KeyedMutex } from "../system/keyed-mutex.js";
+import type { Source } from "../workspace/location.js";
 import type { Feature } from "./list.js";
-
-export type Stage = "coder" | "critic" | "gate";
-
-/** `conflict` and `interrupted` are no fault of the agent's, and use no attempt. A stop reason is the coder's. */
-export type AttemptOutcome =
-  "accepted" | "rejected" | "gate_failed" | "conflict" | "interrupted" | StopReason;
+import type { AttemptOutcome, Stage } from "./record.js";
 
 export interface Attempt {
   /** The coder's run, which also names the attempt. */
@@ -78,7 +73,7 @@ export class Board {
   readonly seen = new Map<string, number>();
 
   readonly #attempts = new Map<string, Map<string, Attempt>>();
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   readonly #key: string;
   #cursor: Cursor = 0;
 
@@ -111,7 +106,7 @@ export class Board {
   }
 
   refresh(): Promise<void> {
-    return this.#turns.take("log", async () => {
+    return this.#mutex.run("log", async () => {
       const { records, cursor } = await this.storage.readLog(this.#key, this.#cursor);
       for (const change of records.map((record) => unstamp<BoardChange>(this.#key, record)))
         this.#apply(change);

@@ -1,35 +1,48 @@
+import type { Pinning } from "../launch/pin.js";
 import { specFor } from "../launch/pin.js";
-import { clip, firstLine, tagged } from "../runs/markup.js";
+import { tagged } from "../runs/markup.js";
+import type { Budgeted, Role } from "../runs/role.js";
 import type { Run } from "../runs/run.js";
-import type { RunSpec, Source } from "../runs/spec.js";
+import type { RunSpec } from "../runs/spec.js";
+import { clip, firstLine } from "../text.js";
+import type { Source } from "../workspace/location.js";
 import type { BatchSpec } from "./batch.js";
 import type { Attempt } from "./board.js";
-import { FEATURE_LIST, type Feature } from "./list.js";
+import type { Feature } from "./list.js";
 import type { Standing } from "./schedule.js";
 
-/** What decides which features pass, and what passing means. */
-const FROZEN_FILES = [FEATURE_LIST, "sixphase.yaml", "sixphase.yml"];
-
-export interface Assignment {
+/** One stage of an attempt, whose run is to have this `id`. */
+export interface StageOfAttempt {
   id: string;
   batch: BatchSpec;
   feature: Feature;
   attempt: Attempt;
+  tools: Pinning["tools"];
 }
 
-export function coderSpec({ id, batch, feature, attempt }: Assignment, tip: Source): RunSpec {
+export function coderSpec({ id, batch, feature, attempt, tools }: StageOfAttempt, tip: Source): RunSpec {
   const { cues } = batch.coder.prompts;
   const { feedback, thinking_level: value, thinking_level_source: source } = attempt;
   const material = [
     tagged("sixphase", cues.feature),
     ...(feedback ? [tagged("sixphase", cues.feature_retry), tagged("tool_output", feedback)] : []),
   ];
-  const job = { id, task: describeFeature(feature), source: tip, level: { value, source }, material };
-  return inBatch(specFor(batch.coder, { ...job, profile: batch.profile, entries: batch.entries }), batch);
+  const { profile, entries } = batch;
+  const role: Role = { kind: "attempt", batch: budgetOf(batch) };
+  const task = describeFeature(feature);
+  return specFor(
+    batch.coder,
+    { id, role, task, source: tip, profile, entries, level: { value, source }, material },
+    tools,
+  );
 }
 
 /** The critic gets the change and the coder's summary of it, and nothing of the coder's conversation. */
-export function criticSpec({ id, batch, feature }: Assignment, coder: Run, patch: string): RunSpec {
+export function criticSpec(
+  { id, batch, feature, tools }: StageOfAttempt,
+  coder: Run,
+  patch: string,
+): RunSpec {
   const { reasoning_summary = "", flags } = coder.progress.finished ?? {};
   const flagged = [
     ...new Set([...(flags?.tests_changed ?? []), ...(flags?.check_definitions_changed ?? [])]),
@@ -61,45 +74,42 @@ export function criticSpec({ id, batch, feature }: Assignment, coder: Run, patch
       kind: "the diff of all other files",
     }),
   ];
-  const job = {
-    id,
-    task: `Review the change made for this feature.\n\n${describeFeature(feature)}`,
-    source: coder.spec.source,
-    material,
-  };
-  const spec = specFor(batch.critic, { ...job, profile: batch.profile, entries: batch.entries });
-  return { ...inBatch(spec, batch), seed: { run_id: coder.id } };
+  const { profile, entries } = batch;
+  const role: Role = { kind: "review", of: coder.id, batch: budgetOf(batch) };
+  const task = `Review the change made for this feature.\n\n${describeFeature(feature)}`;
+  return specFor(
+    batch.critic,
+    { id, role, task, source: coder.spec.source, profile, entries, material },
+    tools,
+  );
 }
 
 /** The gate is a run with no model, so it has a run's sandbox, approvals, events and recovery. */
 export function gateSpec(
-  { id, batch, feature, attempt }: Assignment,
+  { id, batch, feature, attempt, tools }: StageOfAttempt,
   tip: Source,
   all: readonly Standing[],
 ): RunSpec {
   const pinned = { ...batch.coder, workflow: { ...batch.coder.workflow, name: "gate" } };
-  const job = { id, task: `${feature.id}: ${firstLine(feature.description, 200)}`, source: tip, entries: [] };
-  const spec = specFor(pinned, {
-    ...job,
-    profile: batch.profile,
-    level: { value: "off", source: "workflow" },
-  });
   const earlier = all
     .filter(({ status }) => status === "passing" && batch.limits.recheck_passing)
     .map(({ feature, attempts }) => ({
       id: feature.id,
       was_gated: attempts.some(({ outcome }) => outcome === "accepted"),
     }));
-  return {
-    ...inBatch(spec, batch),
-    profile: batch.profile,
-    seed: { run_id: attempt.run_id },
-    gate: { feature_id: feature.id, earlier },
+  const { profile } = batch;
+  const role: Role = {
+    kind: "check",
+    of: attempt.run_id,
+    by: { kind: "gate", batch: budgetOf(batch), feature_id: feature.id, earlier },
   };
+  const task = `${feature.id}: ${firstLine(feature.description, 200)}`;
+  const level = { value: "off", source: "workflow" } as const;
+  return { ...specFor(pinned, { id, role, task, source: tip, profile, entries: [], level }, tools), profile };
 }
 
-function inBatch(spec: RunSpec, { id, limits }: BatchSpec): RunSpec {
-  return { ...spec, batch: { id, max_cost_usd: limits.max_cost_usd }, frozen_files: FROZEN_FILES };
+function budgetOf({ id, limits }: BatchSpec): Budgeted {
+  return { id, max_cost_usd: limits.max_cost_usd };
 }
 
 function describeFeature({ id, description, details }: Feature): string {

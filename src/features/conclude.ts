@@ -1,13 +1,19 @@
 import { asText } from "../delivery/markdown.js";
 import { proposeChange } from "../delivery/propose.js";
-import { firstLine } from "../runs/markup.js";
-import type { Services } from "../services.js";
-import { type Batch, type BatchSpec, FEATURES_BRANCH } from "./batch.js";
+import { FEATURES_BRANCH } from "../runs/role.js";
+import type { RunStore } from "../runs/store.js";
+import { firstLine } from "../text.js";
+import type { Batch, BatchServices, BatchSpec } from "./batch.js";
 import { identityOf } from "./board.js";
-import { type BatchRecord, batchRecord, type FeatureRecord } from "./record.js";
+import type { BatchRecord, FeatureRecord } from "./record.js";
+import { batchRecord } from "./status.js";
 
 /** Ends a batch that has nothing left to do. Called under the board's lock. */
-export async function conclude(services: Services, batch: Batch, faults: number): Promise<void> {
+export async function conclude(
+  services: Pick<BatchServices, "store" | "budgets" | "batches" | "settings">,
+  batch: Batch,
+  faults: number,
+): Promise<void> {
   const { spec, board } = batch;
   const state = board.liveBatch;
   if (!state) return;
@@ -18,7 +24,7 @@ export async function conclude(services: Services, batch: Batch, faults: number)
   const ended: BatchRecord = {
     ...record,
     features,
-    notices: [...spec.notices, ...(await gateNotices(services, record)), ...unmetRequests(batch)],
+    notices: [...spec.notices, ...(await gateNotices(services.store, record)), ...unmetRequests(batch)],
     status: state.halt?.status ?? (isComplete ? "completed" : "failed"),
   };
   if (ended.branch) {
@@ -43,7 +49,7 @@ export async function conclude(services: Services, batch: Batch, faults: number)
 }
 
 /** What the gates let through, such as a feature that someone marked as passing and that does not pass. */
-async function gateNotices({ store }: Services, { features, accepted }: BatchRecord): Promise<Set<string>> {
+async function gateNotices(store: RunStore, { features, accepted }: BatchRecord): Promise<Set<string>> {
   const notices = new Set<string>();
   for (const { attempts } of features.filter(({ id }) => accepted.includes(id))) {
     const gate = await store.find(attempts.at(-1)?.runs.gate ?? "");

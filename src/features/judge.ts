@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { parseJsonReply } from "../model/reply.js";
 import type { EventOf } from "../runs/events.js";
-import { clip } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
-import type { AttemptOutcome, Stage } from "./board.js";
+import { clip } from "../text.js";
+import type { AttemptOutcome, Stage } from "./record.js";
 
 export type Judgement =
   | { kind: "passed" }

@@ -141,7 +141,7 @@ function standing(file: ListFile, listed: Listed): Pick<Feature, "passes" | "set
   return aside ? { passes: false, set_aside: aside } : { passes: false };
 }
 
-/** Turns what each feature says it depends on into ids. Some lists refer to a feature by its name. */
+/** KeyedMutex what each feature says it depends on into ids. Some lists refer to a feature by its name. */
 function resolveDependencies(file: ListFile, list: readonly Listed[], byId: Map<string, Listed>): void {
   const byName = new Map<string, Listed | "several">();
   for (const listed of list) {

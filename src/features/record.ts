@@ -1,113 +1,78 @@
-import type { ThinkingLevel } from "../config/variants.js";
-import { ledgerOfBatch } from "../money/treasury.js";
-import { type RunRecord, recordOf } from "../runs/record.js";
-import type { Services } from "../services.js";
-import { type Batch, FEATURES_BRANCH } from "./batch.js";
-import type { Attempt, AttemptOutcome, Stage } from "./board.js";
-import { type FeatureStatus, type Standing, standings } from "./schedule.js";
+import { z } from "zod";
+import { thinkingLevelSchema } from "../config/variants.js";
+import { STOP_REASONS } from "../loop/protocol.js";
+import { runRecordSchema } from "../runs/record.js";
 
-export interface AttemptRecord {
-  run_id: string;
-  thinking_level: ThinkingLevel;
+const stageSchema = z.enum(["coder", "critic", "gate"]);
+export type Stage = z.infer<typeof stageSchema>;
+
+/** `conflict` and `interrupted` are no fault of the agent's, and use no attempt. A stop reason is the coder's. */
+const outcomeSchema = z.enum([
+  "accepted",
+  "rejected",
+  "gate_failed",
+  "conflict",
+  "interrupted",
+  ...STOP_REASONS,
+]);
+export type AttemptOutcome = z.infer<typeof outcomeSchema>;
+
+const attemptSchema = z.object({
+  run_id: z.string(),
+  thinking_level: thinkingLevelSchema,
   /** Null until the attempt has ended. */
-  outcome: AttemptOutcome | null;
-  reason: string | null;
-  stage: Stage;
-  runs: Partial<Record<Stage, string>>;
-  cost_usd: number | null;
-}
+  outcome: outcomeSchema.nullable(),
+  reason: z.string().nullable(),
+  stage: stageSchema,
+  runs: z.partialRecord(stageSchema, z.string()),
+  cost_usd: z.number().nullable(),
+});
+export type AttemptRecord = z.infer<typeof attemptSchema>;
 
-export interface FeatureRecord {
-  id: string;
-  description: string;
-  category: string | null;
-  passes: boolean;
-  status: FeatureStatus;
-  reason: string | null;
-  attempts: AttemptRecord[];
+const statusSchema = z.enum([
+  "passing",
+  "working",
+  // Its attempt failed, and the message that starts the next is on the queue.
+  "retrying",
+  "pending",
+  // Out of attempts, and left for a person.
+  "failed",
+  // It depends on a feature that this batch will not make pass.
+  "skipped",
+  "not_selected",
+]);
+export type FeatureStatus = z.infer<typeof statusSchema>;
+
+export const featureSchema = z.object({
+  id: z.string(),
+  description: z.string(),
+  category: z.string().nullable(),
+  passes: z.boolean(),
+  status: statusSchema,
+  reason: z.string().nullable(),
+  attempts: z.array(attemptSchema),
   /** The run that is working on the feature now. */
-  current_run?: Pick<RunRecord, "id" | "iterations" | "phase" | "pending_approvals">;
-}
+  current_run: runRecordSchema
+    .pick({ id: true, iterations: true, phase: true, pending_approvals: true })
+    .optional(),
+});
+export type FeatureRecord = z.infer<typeof featureSchema>;
 
-export interface BatchRecord {
-  id: string;
-  status: "running" | "completed" | "failed" | "cancelled";
-  repo: string;
+export const batchSchema = z.object({
+  features: z.array(featureSchema),
+  id: z.string(),
+  status: z.enum(["running", "completed", "failed", "cancelled"]),
+  repo: z.string(),
   /** Null until it holds a feature. */
-  branch: string | null;
-  pull_request: string | null;
+  branch: z.string().nullable(),
+  pull_request: z.string().nullable(),
   /** The features that this batch got accepted. */
-  accepted: string[];
-  cost_usd: number;
-  max_cost_usd: number;
-  error: string | null;
-  notices: string[];
-  created_at: string;
-  finished_at: string | null;
-  features: FeatureRecord[];
-}
-
-export async function batchRecord(
-  { store, treasury }: Services,
-  { spec, board }: Batch,
-): Promise<BatchRecord> {
-  const all = standings(spec, board);
-  const features = all.map(featureRecord);
-  for (const feature of features.filter(({ status }) => status === "working")) {
-    const attempt = feature.attempts.at(-1);
-    const run = attempt && (await store.find(attempt.runs[attempt.stage] ?? ""));
-    if (!run || run.progress.finished) continue;
-    // A run only waits for its child, which may have a question.
-    const child = run.progress.child && (await store.find(run.progress.child));
-    const { id, iterations, phase, pending_approvals } = recordOf(child || run);
-    feature.current_run = { id, iterations, phase, pending_approvals };
-  }
-  const accepted = all.flatMap(({ feature, status }) =>
-    status === "passing" && !feature.passes ? feature.id : [],
-  );
-  const fault = board.liveBatch?.fault;
-  return {
-    id: spec.id,
-    status: "running",
-    repo: spec.source.repo,
-    branch: accepted.length > 0 || spec.source.ref === FEATURES_BRANCH ? FEATURES_BRANCH : null,
-    pull_request: null,
-    accepted,
-    cost_usd: await treasury.spentFrom(ledgerOfBatch(spec.id)),
-    max_cost_usd: spec.limits.max_cost_usd,
-    error: board.liveBatch?.halt?.error ?? null,
-    notices: [...spec.notices, ...(fault ? [`The batch is held up, and keeps trying. ${fault}`] : [])],
-    created_at: spec.created_at,
-    finished_at: null,
-    features,
-  };
-}
-
-export function featureRecord({ feature, status, reason, attempts }: Standing): FeatureRecord {
-  const { id, description, category } = feature;
-  return {
-    id,
-    description,
-    category,
-    passes: status === "passing",
-    status,
-    reason: reason ?? null,
-    attempts: attempts.map(attemptRecord),
-  };
-}
-
-function attemptRecord({
-  run_id,
-  thinking_level,
-  outcome,
-  reason,
-  stage,
-  runs,
-  costs,
-}: Attempt): AttemptRecord {
-  const each = Object.values(costs);
-  const cost_usd = each.includes(null)
-    ? null
-    : Number(each.reduce<number>((sum, cost) => sum + (cost ?? 0), 0).toFixed(8));
-  return { run_id, thinking_level, outcome, reason: reason ?? null, stage, runs, cost_usd };
-}
+  accepted: z.array(z.string()),
+  cost_usd: z.number(),
+  max_cost_usd: z.number(),
+  error: z.string().nullable(),
+  notices: z.array(z.string()),
+  created_at: z.string(),
+  finished_at: z.string().nullable(),
+});
+export type BatchRecord = z.infer<typeof batchSchema>;

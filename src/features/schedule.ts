@@ -1,18 +1,7 @@
 import type { ThinkingLevel } from "../config/variants.js";
 import { type Attempt, type Board, identityOf } from "./board.js";
 import type { Feature } from "./list.js";
-
-export type FeatureStatus =
-  | "passing"
-  | "working"
-  /** Its attempt failed, and the message that starts the next is on the queue. */
-  | "retrying"
-  | "pending"
-  /** Out of attempts, and left for a person. */
-  | "failed"
-  /** It depends on a feature that this batch will not make pass. */
-  | "skipped"
-  | "not_selected";
+import type { FeatureStatus } from "./record.js";
 
 export interface Standing {
   feature: Feature;

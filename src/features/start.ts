@@ -1,17 +1,18 @@
-import { type Config, findWorkflow, loadConfig } from "../config/load.js";
+import { findWorkflow } from "../config/load.js";
 import { UserError } from "../errors.js";
-import { isOrchestrating, type Platform, wake } from "../launch/orchestration.js";
+import type { JobConfig } from "../jobs/config.js";
+import { newBatchId } from "../jobs/ids.js";
+import { advanceSoon } from "../jobs/scheduler.js";
 import { type PinnedWorkflow, pinWorkflow, requireReady } from "../launch/pin.js";
-import { BATCH_ORCHESTRATOR, type BatchInput } from "../loop/batch.js";
-import { LOOP_VERSION } from "../loop/state.js";
-import { newBatchId } from "../runs/id.js";
-import type { Services } from "../services.js";
+import { FEATURES_BRANCH } from "../runs/role.js";
 import { type Inspection, inspectSource } from "../workspace/source.js";
-import { type BatchSpec, FEATURES_BRANCH } from "./batch.js";
+import { featureScheduler } from "./advance.js";
+import type { BatchServices, BatchSpec } from "./batch.js";
 import { type Board, identityOf } from "./board.js";
 import { FEATURE_LIST, type Feature, readFeatureList } from "./list.js";
-import { type FeatureRecord, featureRecord } from "./record.js";
+import type { FeatureRecord } from "./record.js";
 import { standings } from "./schedule.js";
+import { featureRecord } from "./status.js";
 
 export interface BatchRequest {
   repo: string;
@@ -23,16 +24,16 @@ export interface BatchRequest {
 }
 
 export interface Survey extends Inspection {
-  config: Config;
+  config: JobConfig;
   features: Feature[];
 }
 
 /** Reads a repository's list, from `sixphase/features` if there is work there to carry on from. */
 export async function survey(
   { repo, ref = "HEAD", only }: BatchRequest,
-  { settings, secrets }: Services,
+  { settings, secrets, loadConfig }: Pick<BatchServices, "settings" | "secrets" | "loadConfig">,
 ): Promise<Survey> {
-  const config = await loadConfig(settings.configFolder);
+  const config = await loadConfig();
   const options = {
     remotes: config.service.remotes,
     env: settings.env,
@@ -62,7 +63,10 @@ export function findFeature(features: readonly Feature[], id: string): Feature {
 }
 
 /** Only reads, and needs no model. */
-export async function listFeatures(request: BatchRequest, services: Services): Promise<FeatureRecord[]> {
+export async function listFeatures(
+  request: BatchRequest,
+  services: Pick<BatchServices, "settings" | "secrets" | "loadConfig" | "batches">,
+): Promise<FeatureRecord[]> {
   const { source, features, config } = await survey(request, services);
   const board = await services.batches.board(source.repo);
   const all = standings({ id: board.liveBatch?.id, features, limits: config.service.features }, board);
@@ -70,12 +74,12 @@ export async function listFeatures(request: BatchRequest, services: Services): P
 }
 
 /** Starts a batch, or joins the one that the repository already has under way. */
-export async function startBatch(request: BatchRequest, platform: Platform): Promise<string> {
-  const found = await survey(request, platform);
-  const spec = await pinBatch(found, request, platform);
-  const board = await platform.batches.board(spec.source.repo);
+export async function startBatch(request: BatchRequest, services: BatchServices): Promise<string> {
+  const found = await survey(request, services);
+  const spec = await pinBatch(found, request, services);
+  const board = await services.batches.board(spec.source.repo);
   return board.withLock(async () => {
-    const live = board.liveBatch && (await platform.batches.open(board.liveBatch.id)).spec;
+    const live = board.liveBatch && (await services.batches.open(board.liveBatch.id)).spec;
     if (
       live &&
       (String(live.only) !== String(spec.only) ||
@@ -91,37 +95,29 @@ export async function startBatch(request: BatchRequest, platform: Platform): Pro
       : [];
     for (const { feature } of exhausted)
       await board.record({ request: { feature: identityOf(feature), isOpen: true } });
-    return ensureBatch(platform, board, spec);
+    return ensureBatch(services, board, spec);
   });
 }
 
 /** Makes sure that the repository has a batch running: its live one, or else `spec`. Called under the board's lock. */
-export async function ensureBatch(platform: Platform, board: Board, spec: BatchSpec): Promise<string> {
+export async function ensureBatch(
+  { batches, durable }: Pick<BatchServices, "batches" | "durable">,
+  board: Board,
+  spec: BatchSpec,
+): Promise<string> {
   if (!board.liveBatch) {
-    await platform.batches.create(spec);
+    await batches.create(spec);
     await board.record({ batch: { id: spec.id, tip: spec.source } });
   }
   const batchId = board.liveBatch?.id ?? spec.id;
-  await runBatch(platform, batchId);
+  await advanceSoon(durable, featureScheduler, batchId);
   return batchId;
-}
-
-/** Has a live batch take a round now. Called under the board's lock. */
-export async function runBatch(platform: Platform, batchId: string): Promise<void> {
-  // All that a batch knows is on its board, so an orchestration that someone terminated can simply start again.
-  if (await isOrchestrating(platform, batchId)) return wake(platform, batchId);
-  const input: BatchInput = { version: LOOP_VERSION, batchId };
-  await platform.durable.startNew(BATCH_ORCHESTRATOR, {
-    instanceId: batchId,
-    input,
-    version: String(LOOP_VERSION),
-  });
 }
 
 export async function pinBatch(
   found: Survey,
   request: BatchRequest,
-  { settings }: Services,
+  services: Pick<BatchServices, "settings" | "secrets">,
 ): Promise<BatchSpec> {
   const { config, source, profile, entries, features } = found;
   if (profile.checks.length === 0 && !profile.e2e) {
@@ -135,15 +131,15 @@ export async function pinBatch(
     );
   }
   if (found.branchProblem) throw new UserError(found.branchProblem);
-  requireReady(config, settings);
+  requireReady(config, services.settings);
 
   const reviewing = findWorkflow(config, "critic");
   const readOnly = {
     ...reviewing,
     permissions: { ...reviewing.permissions, fs_write: false as const, shell_exec: false },
   };
-  const coder = await pinWorkflow(findWorkflow(config, "coder"), config, settings);
-  const critic = await pinWorkflow(readOnly, config, settings);
+  const coder = await pinWorkflow(findWorkflow(config, "coder"), config, services);
+  const critic = await pinWorkflow(readOnly, config, services);
   const limits = config.service.features;
   return {
     id: newBatchId(),

@@ -18,7 +18,10 @@ function compile({ protected_files, unprotected_files }: Guardrails): Matcher {
   return (path) => isListed(path) && !isExempt(path);
 }
 
-/** As in .gitignore, a glob with no slash matches at any depth, and one that names a folder covers what is in it. */
+/**
+ * A glob with no slash matches at any depth, and one that names a folder covers what is in it. A .gitignore
+ * library would not do: operators' lists, like the shipped one, use braces and extended globs.
+ */
 function matcherFor(groups: Record<string, string[]>): Matcher {
   const globs = Object.values(groups)
     .flat()

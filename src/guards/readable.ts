@@ -1,15 +1,15 @@
+import { appliesTo, isOpenTo, RULED_AS, ruleOnCall } from "../config/rules.js";
 import type { Workflow } from "../config/workflows.js";
 import type { RunSpec } from "../runs/spec.js";
 import { protectedFiles } from "./protected-files.js";
-import { appliesTo, ruleOnCall } from "./rules.js";
 
-type Limits = Pick<RunSpec, "guardrails" | "workflow">;
+type ReadLimits = Pick<RunSpec, "guardrails" | "workflow">;
 
 /** Whether `read_file` would show a file without asking anyone. */
-export function isFreelyReadable({ guardrails, workflow }: Limits, path: string): boolean {
+export function isFreelyReadable({ guardrails, workflow }: ReadLimits, path: string): boolean {
   return (
     !protectedFiles(guardrails)(path) &&
-    ruleOnCall(workflow.approvals, "read_file", [path]).verdict === "allow"
+    ruleOnCall(workflow.approvals, RULED_AS.read, [path]).verdict === "allow"
   );
 }
 
@@ -17,33 +17,25 @@ export function isFreelyReadable({ guardrails, workflow }: Limits, path: string)
  * Whether to keep a file or a folder from a command: it is protected, or a rule denies reading it. A rule that only
  * asks does not count, since a script could not do its work without the file, and there is no call to ask about.
  */
-export function isWithheld({ guardrails, workflow }: RunSpec, path: string): boolean {
-  const { verdict } = ruleOnCall(workflow.approvals, "read_file", [path, `${path}/`]);
+export function isWithheld({ guardrails, workflow }: ReadLimits, path: string): boolean {
+  const { verdict } = ruleOnCall(workflow.approvals, RULED_AS.read, [path, `${path}/`]);
   return protectedFiles(guardrails)(path) || verdict === "deny";
 }
 
-/** Whether no rule of a tool that works on folders objects to a path, or to a folder above it. */
-export function isOpenTo(tool: string, lists: Workflow["approvals"], path: string): boolean {
-  if (lists.ask.length + lists.deny.length === 0) return true;
-  const names = path.split("/");
-  const subjects = names.map((_, index) => names.slice(0, index + 1).join("/"));
-  return ruleOnCall(lists, tool, subjects).verdict === "allow";
-}
-
 /** Whether `list_files` would give a file's name without asking anyone. */
-export function isFreelyListable({ guardrails, workflow }: RunSpec, path: string): boolean {
-  return !protectedFiles(guardrails)(path) && isOpenTo("list_files", workflow.approvals, path);
+export function isFreelyListable({ guardrails, workflow }: ReadLimits, path: string): boolean {
+  return !protectedFiles(guardrails)(path) && isOpenTo(RULED_AS.list, workflow.approvals, path);
 }
 
 export function hasReadHooks({ hooks }: Workflow): boolean {
-  return hooks.before_tool.some((hook) => appliesTo(hook, "read_file"));
+  return hooks.before_tool.some((hook) => appliesTo(hook, RULED_AS.read));
 }
 
 /** A patch of the files `changed`, less the lines of those that one of the runs could not freely read. */
 export function withoutWithheldText(
   patch: string,
   changed: readonly string[],
-  specs: readonly Limits[],
+  specs: readonly ReadLimits[],
 ): string {
   const withheld = changed.filter((path) => !specs.every((spec) => isFreelyReadable(spec, path)));
   // Git quotes unusual names in a header, so each of those is taken for a withheld one if there is any such.

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../errors.js";
 import type { DiskStorage } from "../storage/disk.js";
 import { getDocument, toDocument } from "../storage/format.js";
-import { MOST_DELIVERIES } from "../storage/queue.js";
+import { MOST_DELIVERIES } from "../storage/storage.js";
 import { type Release, tryLock } from "../system/file-lock.js";
 import type { Lazy } from "../system/lazy.js";
 import type { Functions, Log } from "./functions.js";

@@ -16,7 +16,6 @@ export function admitRun(store: RunStore, spec: RunSpec, idempotencyKey?: string
         429,
       );
     }
-    await store.markUnfinished(spec.id);
     return idempotencyKey ? store.claim(idempotencyKey, spec) : store.create(spec);
   });
 }

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { UserError } from "../errors.js";
-import type { Secrets } from "../guards/secrets.js";
-import type { TaskAttachment } from "../runs/attachments.js";
-import { imageTokens, inspectImage } from "../runs/image.js";
-import { BYTES_PER_TOKEN } from "../runs/transcript.js";
+import { BYTES_PER_TOKEN } from "../model/cost.js";
+import { imageTokens, inspectImage } from "../model/image.js";
+import type { Attachment } from "../runs/attachments.js";
+import type { Pinning } from "./pin.js";
 
 export const MOST_ATTACHMENTS = 10;
 export const MOST_ATTACHED_BYTES: number = 10 * 1024 * 1024;
@@ -17,7 +17,7 @@ export interface Upload {
 }
 
 export interface Accepted {
-  attachments: TaskAttachment[];
+  attachments: Attachment[];
   /** By hash, to be stored with the run. */
   images: Map<string, Buffer>;
   notices: string[];
@@ -26,7 +26,7 @@ export interface Accepted {
 export function acceptAttachments(
   uploads: readonly Upload[],
   contextBudget: number,
-  secrets: Secrets,
+  secrets: Pinning["secrets"],
 ): Accepted {
   const accepted: Accepted = { attachments: [], images: new Map(), notices: [] };
   const room = Math.floor(contextBudget * BUDGET_SHARE);

@@ -1,11 +1,17 @@
-import type { Config } from "../config/load.js";
+import { isolated } from "../config/narrowing.js";
 import type { Settings } from "../config/settings.js";
 import { effortOf, variantOf } from "../config/variants.js";
 import type { Workflow } from "../config/workflows.js";
+import type { JobConfig, Shadowing } from "../jobs/config.js";
+import { imagesOf } from "../runs/attachments.js";
 import { newRunId } from "../runs/id.js";
+import { recordOf } from "../runs/record.js";
 import type { RunSpec } from "../runs/spec.js";
-import type { Services } from "../services.js";
+import { verdictOn } from "../runs/verdict.js";
+import type { Flags } from "./flags.js";
 import { flagOf } from "./flags.js";
+import type { RunControl } from "./orchestration.js";
+import { ensureStarted } from "./orchestration.js";
 
 /** Makes the spec for one way of running the same job. */
 type Pin = (workflow: Workflow) => RunSpec;
@@ -15,10 +21,10 @@ type Pin = (workflow: Workflow) => RunSpec;
  * go into the spec, so nothing reads the flag again.
  */
 export async function pinExperiment(
-  workflow: Workflow,
+  workflow: Workflow & Shadowing,
   pin: Pin,
-  config: Config,
-  { flags, settings }: Services,
+  config: JobConfig,
+  { flags, settings }: { flags: Flags; settings: Settings },
 ): Promise<RunSpec> {
   const { shadow } = workflow;
   if (!shadow) return pin(workflow);
@@ -33,39 +39,31 @@ export async function pinExperiment(
     spec.notices.push(
       `The flag ${flag} could not be read from ${provider}, so workflows.yaml decided. ${failure}`,
     );
-  spec.experiment = { flag, value, decided_by: failure ? "config" : provider };
-
   if (Math.random() < shadow.share && variantOf(live) !== variantOf(other)) {
     const budget = { max_cost_usd: shadow.max_cost_usd ?? other.max_cost_usd };
-    const pinned = pin(isolated({ ...other, ...budget }, settings));
-    spec.experiment.shadow = {
-      ...pinned,
+    spec.successor = {
+      ...pin(isolated({ ...other, ...budget }, settings)),
       id: newRunId(),
+      role: { kind: "shadow", of: spec.id, daily_cost_usd: config.service.shadow_daily_cost_usd },
       notices: [],
-      trial: { kind: "shadow", of: spec.id },
     };
   }
-  return spec;
+  const decided_by = failure ? "config" : provider;
+  const experiment = { flag, value, decided_by, shadow_run_id: spec.successor?.id ?? null };
+  return { ...spec, role: { kind: "task", experiment } };
 }
 
-/** For a trial: it has nobody to ask. */
-export function unattended(workflow: Workflow): Workflow {
-  return { ...workflow, permissions: { ...workflow.permissions, ask_user: false }, plan_review: false };
-}
-
-/** For a shadow: it also has no way to touch anything outside its checkout. */
-export function isolated(workflow: Workflow, { sandbox }: Settings): Workflow {
-  const { permissions } = workflow;
-  return unattended({
-    ...workflow,
-    permissions: {
-      ...permissions,
-      net_access: false,
-      shell_exec: sandbox !== "none" && permissions.shell_exec,
-      packages: sandbox !== "none" && permissions.packages,
-    },
-    sandbox: { ...workflow.sandbox, network: false },
-    hooks: { run_start: [], before_tool: [], after_tool: [], before_finish: [] },
-    mcp_servers: [],
-  });
+/** Runs once the real run has ended, so it cannot compete with it. Says whether there is a shadow. */
+export async function startShadow(
+  { runId }: { runId: string },
+  services: RunControl & { settings: Settings },
+): Promise<boolean> {
+  const { store, settings } = services;
+  const real = await store.open(runId);
+  const spec = real.spec.successor;
+  if (!spec || !["succeeded", "failed"].includes(verdictOn(recordOf(real)))) return false;
+  await store.copyImages(runId, spec.id, imagesOf(spec.attachments));
+  const shadow = await store.create({ ...spec, created_at: new Date().toISOString() });
+  if (!settings.exitsSoon) await ensureStarted(services, shadow);
+  return true;
 }

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Provider } from "@openfeature/server-sdk";
-import type { Config } from "../config/load.js";
+import { LRUCache } from "lru-cache";
 import type { Environment } from "../config/settings.js";
 import { messageOf } from "../errors.js";
+import type { JobConfig } from "../jobs/config.js";
 
 export interface Decision {
   value: boolean;
@@ -20,11 +21,11 @@ export function flagOf(workflow: string): string {
 
 /** Reads flags through OpenFeature, which is loaded only once a workflow has a `shadow`. */
 export class Flags {
-  readonly #clients = new Map<string, Promise<Client>>();
+  readonly #clients = new LRUCache<string, Promise<Client>>({ max: 8 });
 
   constructor(private readonly env: Environment) {}
 
-  async read(flag: string, fallback: boolean, config: Config): Promise<Decision> {
+  async read(flag: string, fallback: boolean, config: JobConfig): Promise<Decision> {
     const { provider } = config.service.flags;
     const ask = async (): Promise<Decision> => {
       const { value, errorCode, errorMessage } = await (await this.#client(config)).getBooleanDetails(
@@ -41,7 +42,7 @@ export class Flags {
   }
 
   /** The config is read afresh for each run, so each version of it gets an OpenFeature domain of its own. */
-  #client({ service, workflows }: Config): Promise<Client> {
+  #client({ service, workflows }: JobConfig): Promise<Client> {
     const configured = [...workflows.values()].flatMap(({ name, shadow }): [string, boolean][] =>
       shadow ? [[flagOf(name), shadow.live === true]] : [],
     );

@@ -1,15 +1,17 @@
-import { findWorkflow, loadConfig } from "../config/load.js";
+import { findWorkflow } from "../config/load.js";
 import { findRemote } from "../config/remotes.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import { UserError } from "../errors.js";
 import { imagesOf } from "../runs/attachments.js";
 import { newRunId } from "../runs/id.js";
 import { pastUntil } from "../runs/past.js";
+import type { Role } from "../runs/role.js";
 import type { Run } from "../runs/run.js";
 import type { RunSpec } from "../runs/spec.js";
-import type { Services } from "../services.js";
+import type { RunStore } from "../runs/store.js";
 import { locate } from "../workspace/location.js";
 import { admitRun } from "./admission.js";
+import type { Pinning } from "./pin.js";
 import { pinWorkflow, requireReady, specFor } from "./pin.js";
 
 export interface ForkRequest {
@@ -23,25 +25,19 @@ export interface ForkRequest {
 export async function forkRun(
   parent: Run,
   request: ForkRequest,
-  services: Services,
+  services: Pinning & { store: RunStore },
   idempotencyKey?: string,
 ): Promise<Run> {
   const { store } = services;
   const { iteration = parent.progress.iteration } = request;
-  if (parent.spec.gate)
-    throw new UserError(`Run ${parent.id} is a gate, and has no conversation to fork.`, 409);
-  if (parent.spec.source.snapshot)
-    throw new UserError(
-      `Run ${parent.id} is part of an evaluation, and has no repository for a fork's branch.`,
-      409,
-    );
+  if (parent.plan.cannotFork) throw new UserError(`Run ${parent.id} ${parent.plan.cannotFork}.`, 409);
   if (iteration > parent.progress.iteration)
     throw new UserError(
       `iteration: run ${parent.id} has no iteration ${iteration}. Choose from 0 to ${parent.progress.iteration}.`,
     );
 
   const spec = await pinFork(parent, { ...request, iteration }, services);
-  await store.bequeath(parent, spec.id, (entries) => pastUntil(entries, iteration, parent.spec));
+  await store.copyPast(parent, spec.id, (entries) => pastUntil(entries, iteration, parent.spec));
   await store.copyImages(parent.id, spec.id, imagesOf(spec.attachments));
   // If it is turned away, pruning removes the copy.
   return admitRun(store, spec, idempotencyKey);
@@ -49,11 +45,12 @@ export async function forkRun(
 
 /** The config is today's: a permission that the operator has since taken away does not come back with a fork. */
 async function pinFork(
-  { spec: parent }: Run,
+  { spec: parent, plan: { frozen, judges } }: Run,
   { iteration, message, thinking_level, max_cost_usd }: ForkRequest & { iteration: number },
-  { settings, secrets }: Services,
+  services: Pinning,
 ): Promise<RunSpec> {
-  const config = await loadConfig(settings.configFolder);
+  const { settings, secrets, tools } = services;
+  const config = await services.loadConfig();
   const configured = findWorkflow(config, parent.workflow.name);
   const { repo, kind } = await locate(parent.source.repo, settings.repos);
   requireReady(config, settings);
@@ -65,7 +62,7 @@ async function pinFork(
     max_iterations: iteration + configured.max_iterations,
     max_cost_usd: max_cost_usd ?? configured.max_cost_usd,
   };
-  const { task, profile, opening, attachments, frozen_files, seed } = parent;
+  const { task, profile, opening, attachments } = parent;
   const source = {
     ...parent.source,
     remote: kind === "url" ? findRemote(config.service.remotes, repo) : undefined,
@@ -73,13 +70,18 @@ async function pinFork(
   const level = thinking_level
     ? { value: thinking_level, source: "request" as const }
     : { value: parent.thinking_level, source: parent.thinking_level_source };
-  const pinned = await pinWorkflow(workflow, config, settings);
+  const pinned = await pinWorkflow(workflow, config, services);
+  const role: Role = {
+    kind: "fork",
+    of: parent.id,
+    iteration,
+    message: message && secrets.redact(message),
+    frozen,
+    judges,
+  };
   return {
-    ...specFor(pinned, { id: newRunId(), task, source, profile, level, entries: [] }),
+    ...specFor(pinned, { id: newRunId(), role, task, source, profile, level, entries: [] }, tools),
     opening,
     attachments,
-    frozen_files,
-    seed,
-    fork: { run_id: parent.id, iteration, message: message && secrets.redact(message) },
   };
 }

@@ -12,7 +12,6 @@ import type {
   StepReply,
   ValueOf,
 } from "./protocol.js";
-import { START_SHADOW, WAKE_BATCH } from "./protocol.js";
 import { initialState, LOOP_VERSION, type LoopState, ORCHESTRATOR, requireKnownVersion } from "./state.js";
 import { type Flow, wokenBefore } from "./wait.js";
 
@@ -33,8 +32,11 @@ export class Loop {
   readonly #uses = new Map<string, number>();
   #phase = "starting";
 
-  constructor(private readonly durable: DurableOrchestrationContext) {
-    this.state = structuredClone(durable.getInput<LoopState>());
+  constructor(
+    private readonly durable: DurableOrchestrationContext,
+    input: LoopState,
+  ) {
+    this.state = structuredClone(input);
     requireKnownVersion(this.state.version);
     this.#showStatus(this.isAtStart ? "starting" : "precheck");
   }
@@ -52,8 +54,12 @@ export class Loop {
     this.state.marks.push({ iteration: this.state.iteration, cue });
   }
 
+  step<Name extends StepName>(name: Name, args: ArgsOf<Name>): Flow<ValueOf<Name>> {
+    return this.callStep(name, args);
+  }
+
   /** Calls an activity, and sits out the model's outages, the machine's faults, people's decisions and delegated runs. */
-  *step<Name extends StepName>(name: Name, args: ArgsOf<Name>): Flow<ValueOf<Name>> {
+  *callStep<Value>(name: string, args: unknown): Flow<Value> {
     const { state } = this;
     const { runId, iteration } = state;
     const call = { runId, iteration, key: this.#nextKey(name), marks: state.marks.splice(0), args };
@@ -62,7 +68,7 @@ export class Loop {
     let returned: string | undefined;
 
     for (let attempt = 0; ; attempt++) {
-      let reply: StepReply<ValueOf<Name>>;
+      let reply: StepReply<Value>;
       try {
         reply = (yield this.durable.callActivity(name, {
           ...call,
@@ -93,12 +99,10 @@ export class Loop {
   *finish(ending: Ending): Flow {
     const { messages } = yield* this.inbox({ name: "close" });
     yield* this.step("finish", { ending, messageIds: messages });
-    const { runId, batchId, policy } = this.state;
     try {
-      if (batchId) yield this.durable.callActivity(WAKE_BATCH, { batchId });
-      if (policy.hasShadow) yield this.durable.callActivity(START_SHADOW, { runId });
+      for (const { name, input } of this.state.afterwards) yield this.durable.callActivity(name, input);
     } catch {
-      // A batch also looks by itself, now and then, and a shadow may never fail its run.
+      // The run has ended, and nothing that follows it may fail it.
     }
   }
 
@@ -156,7 +160,7 @@ export class Loop {
     this.durable.setCustomStatus({ phase, iteration: this.state.iteration, cost_usd: this.state.costUsd });
   }
 
-  #nextKey(name: StepName): string {
+  #nextKey(name: string): string {
     const base = `${this.state.iteration}.${name}`;
     const uses = (this.#uses.get(base) ?? 0) + 1;
     this.#uses.set(base, uses);
@@ -164,7 +168,7 @@ export class Loop {
   }
 }
 
-function describe(name: StepName, error: unknown): string {
+function describe(name: string, error: unknown): string {
   const [reason = ""] = (error instanceof Error ? error.message : String(error)).split("\n");
   return `The "${name}" step kept failing: ${reason.trim().slice(0, 500)}`;
 }

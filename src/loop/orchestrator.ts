@@ -1,13 +1,10 @@
-import type { OrchestrationContext } from "durable-functions";
-import { critiques, thinks } from "./levels.js";
+import type { DurableOrchestrationContext } from "durable-functions";
 import { Halt, Loop } from "./loop.js";
 import { act, critique, postprocess, precheck, runTools, think } from "./phases.js";
 import type { Ending } from "./protocol.js";
 import { singleShot } from "./single-shot.js";
+import type { LoopState } from "./state.js";
 import type { Flow } from "./wait.js";
-
-export const GATE_ORCHESTRATOR = "featureGate";
-export const GRADER_ORCHESTRATOR = "grader";
 
 /** Every step replays the history so far, so the orchestration starts a fresh one this often. */
 const ITERATIONS_PER_HISTORY = 4;
@@ -23,24 +20,17 @@ function* iterate(loop: Loop): Flow<Ending | undefined> {
   return yield* postprocess(loop, result);
 }
 
-export function* agentLoop({ df: durable }: OrchestrationContext): Flow {
-  const loop = new Loop(durable);
+export function* agentLoop(durable: DurableOrchestrationContext, state: LoopState): Flow {
+  const loop = new Loop(durable, state);
   const ending = yield* unlessHalted(iterateAWhile(loop));
   if (ending) yield* loop.finish(ending);
   else durable.continueAsNew(loop.state);
 }
 
-/** A run with no model: it merges a feature, and checks the result. */
-export function* featureGate({ df: durable }: OrchestrationContext): Flow {
-  const loop = new Loop(durable);
-  const ending = yield* unlessHalted(loop.step("gate", null));
-  yield* loop.finish(ending ?? { stop_reason: "answered" });
-}
-
-/** A run with no model: it runs an evaluation's hidden checks on another run's files. */
-export function* grader({ df: durable }: OrchestrationContext): Flow {
-  const loop = new Loop(durable);
-  const ending = yield* unlessHalted(loop.step("grade", null));
+/** A run with no model, whose whole work is one step. */
+export function* singleStep(durable: DurableOrchestrationContext, state: LoopState, step: string): Flow {
+  const loop = new Loop(durable, state);
+  const ending = yield* unlessHalted(loop.callStep<null>(step, null));
   yield* loop.finish(ending ?? { stop_reason: "answered" });
 }
 
@@ -61,4 +51,12 @@ function* unlessHalted<Result>(flow: Flow<Result>): Flow<Result | Ending> {
     if (error instanceof Halt) return error.ending;
     throw error;
   }
+}
+
+function thinks({ policy, needsPlan }: LoopState): boolean {
+  return policy.level !== "off" && (policy.mode === "dense" || needsPlan);
+}
+
+function critiques({ policy }: LoopState): boolean {
+  return policy.level === "high";
 }

@@ -1,11 +1,14 @@
 import { EMPTY_INBOX } from "./inbox.js";
 import { Halt, type Loop } from "./loop.js";
 import type { Ending, Observation, Overflow } from "./protocol.js";
-import { CALLS_REMEMBERED, endsInCycle } from "./stuck.js";
+
 import type { Flow } from "./wait.js";
 
 const COMPACT_ABOVE = 0.7;
 const MOST_PAUSES = 3;
+const REPEATS = 3;
+const CYCLE_LENGTHS = [1, 2, 3];
+const CALLS_REMEMBERED = 9;
 
 /** A reply that called no tool. */
 type Reply = "answer" | "cut_off" | "unusable";
@@ -108,5 +111,15 @@ function* makingRoom<Value>(loop: Loop, call: () => Flow<Value | Overflow>): Flo
   throw new Halt({
     stop_reason: "model_error",
     error: "The request is too large for the model's context window, and compaction cannot make it fit.",
+  });
+}
+
+/** Whether the calls end in a cycle of one to three that has come round three times. */
+export function endsInCycle(signatures: readonly string[]): boolean {
+  return CYCLE_LENGTHS.some((length) => {
+    const tail = signatures.slice(-length * REPEATS);
+    return (
+      tail.length === length * REPEATS && tail.every((signature, index) => signature === tail[index % length])
+    );
   });
 }

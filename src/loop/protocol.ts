@@ -3,9 +3,32 @@
 
 import type { Cue } from "../config/prompts.js";
 import type { ThinkingLevel } from "../config/variants.js";
-import type { Ending, Phase } from "../runs/events.js";
 
-export type { Cue, Ending, Phase, ThinkingLevel };
+export type { Cue, ThinkingLevel };
+
+export type Phase = "precheck" | "thinking" | "critique" | "action" | "tools" | "post";
+
+export const STOP_REASONS = [
+  "answered",
+  "max_iterations",
+  "budget",
+  "stuck",
+  "blocked",
+  "checks_failed",
+  "guardrail",
+  "refused",
+  "model_error",
+  "workspace_error",
+  "cancelled",
+] as const;
+export type StopReason = (typeof STOP_REASONS)[number];
+
+export interface Ending {
+  stop_reason: StopReason;
+  error?: string;
+  /** The cap that ran out is not the run's own, but one that it shares with others. */
+  shared_cap?: true;
+}
 
 /** Something the orchestrator did. It has no I/O, so the next step writes it into the run's log. */
 export type Mark = { iteration: number } & ({ phase: Phase } | { cue: Cue });
@@ -26,7 +49,6 @@ export interface Policy {
   /** For a fork, the iteration that it carries on from. */
   startsAfter?: number;
   isSingleShot?: boolean;
-  hasShadow?: boolean;
 }
 
 export interface StepCall<Args = unknown> {
@@ -80,8 +102,6 @@ export interface Steps {
   act(args: null): "tools" | "answer" | "paused" | "cut_off" | "unusable" | Overflow;
   runTools(args: null): Observation;
   verify(args: null): "passed" | "failed" | "blocked";
-  gate(args: null): null;
-  grade(args: null): null;
   finish(args: { ending: Ending; messageIds: string[] }): null;
 }
 
@@ -89,25 +109,8 @@ export type StepName = keyof Steps;
 export type ArgsOf<Name extends StepName> = Parameters<Steps[Name]>[0];
 export type ValueOf<Name extends StepName> = ReturnType<Steps[Name]>;
 
-export const ADVANCE_BATCH = "advanceBatch";
-export const ADVANCE_EVALUATION = "advanceEvaluation";
-export const WAKE_BATCH = "wakeBatch";
-
-export interface BatchCall {
-  batchId: string;
-  /** How many rounds in a row have thrown. */
-  faults: number;
-}
-
-/** A batch or an evaluation that goes on. Its `iteration` is the number of attempts or trials so far. */
-export interface BatchStatus {
-  phase: "features" | "trials";
-  iteration: number;
-  cost_usd: number;
-}
-
-export const START_SHADOW = "startShadow";
-
-export interface ShadowCall {
-  runId: string;
+/** An activity of whatever started the run, which the loop calls without knowing what it does. */
+export interface ActivityCall {
+  name: string;
+  input: object;
 }

@@ -1,7 +1,7 @@
-import type { Mark, Policy } from "./protocol.js";
+import type { ActivityCall, Mark, Policy } from "./protocol.js";
 
 /** Raise this with any change to the order of the loop's steps, and keep the old order for older runs. */
-export const LOOP_VERSION = 2;
+export const LOOP_VERSION = 3;
 
 export const ORCHESTRATOR = "agentLoop";
 
@@ -14,9 +14,9 @@ export function requireKnownVersion(version: number): void {
 export interface LoopState {
   version: number;
   runId: string;
-  /** The feature batch to wake when the run ends. */
-  batchId?: string;
   policy: Policy;
+  /** What to call once the run has ended. */
+  afterwards: ActivityCall[];
   iteration: number;
   /** How many of the inbox's messages are in the transcript. */
   delivered: number;
@@ -34,11 +34,12 @@ export interface LoopState {
   marks: Mark[];
 }
 
-export function initialState(runId: string, policy: Policy): LoopState {
+export function initialState(runId: string, policy: Policy, afterwards: ActivityCall[] = []): LoopState {
   return {
     version: LOOP_VERSION,
     runId,
     policy,
+    afterwards,
     iteration: policy.startsAfter ?? 0,
     delivered: 0,
     contextTokens: 0,

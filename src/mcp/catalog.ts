@@ -1,13 +1,14 @@
 import { mcpToolName, serverOf, toolsNamedBy } from "../config/mcp.js";
 import { suggest } from "../config/problems.js";
 import { messageOf } from "../errors.js";
-import type { McpTool } from "../runs/events.js";
-import { clip } from "../runs/markup.js";
-import { BYTES_PER_TOKEN } from "../runs/transcript.js";
-import type { ToolContext } from "../tools/tool.js";
+import { BYTES_PER_TOKEN } from "../model/cost.js";
+import type { EventBody, McpTool } from "../runs/events.js";
+import type { Run } from "../runs/run.js";
+import { clip } from "../text.js";
 import type { Objects } from "../workspace/history.js";
 import { McpFailure } from "./failure.js";
 import { compileInput } from "./input-schema.js";
+import type { McpServers } from "./servers.js";
 
 const LONGEST_DESCRIPTION = 2000;
 /** Of the context budget. Every request repeats the definitions. */
@@ -16,7 +17,13 @@ const LARGEST_SHARE = 0.3;
 const TOOL_NAME = /^[\w-]{1,128}$/;
 const PROPERTY_NAME = /^[\w.-]{1,64}$/;
 
-type Context = Pick<ToolContext, "run" | "mcp" | "signal" | "emit"> & { history: Objects };
+interface Context {
+  run: Run;
+  mcp: McpServers;
+  history: Objects;
+  signal: AbortSignal;
+  emit(event: EventBody): void;
+}
 
 /** Asks each server for its tools. The run keeps this list, whatever a server says later. */
 export async function listMcpTools(servers: readonly string[], context: Context): Promise<McpTool[]> {

@@ -10,12 +10,13 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { McpServer } from "../config/mcp.js";
+import { describeUnset } from "../config/mcp.js";
 import type { Environment } from "../config/settings.js";
 import { messageOf } from "../errors.js";
 import { packageVersion } from "../package.js";
 import { killTagged } from "../system/processes.js";
 import { commandEnvironment } from "../workspace/variables.js";
-import { secretOf } from "./credentials.js";
+
 import { McpFailure } from "./failure.js";
 
 const STDERR_KEPT = 4000;
@@ -130,4 +131,10 @@ export class Connection {
       );
     }
   }
+}
+
+function secretOf(server: string, variable: string, env: Environment): string {
+  const value = env[variable]?.trim();
+  if (!value) throw new McpFailure(describeUnset(server, variable));
+  return value;
 }

@@ -1,15 +1,13 @@
 import type { Message, RawContentBlockDelta } from "@anthropic-ai/sdk/resources/messages";
-
 import type { Settings } from "../config/settings.js";
 import { messageOf } from "../errors.js";
-import type { Usage } from "../runs/events.js";
-import type { RunSpec } from "../runs/spec.js";
-import type { RunStore } from "../runs/store.js";
-import { BYTES_PER_TOKEN } from "../runs/transcript.js";
+import type { Usage } from "./cost.js";
+import { BYTES_PER_TOKEN } from "./cost.js";
 import { classifyFailure, type Failure } from "./failure.js";
-import { RequestImages, suspectsAmong } from "./images.js";
 import { type MessagesApi, routeTo } from "./providers.js";
 import type { ModelRequest } from "./request.js";
+import type { LoadImage } from "./request-images.js";
+import { RequestImages, suspectsAmong } from "./request-images.js";
 
 /** A reply that broke off has still been billed. The API counts output only at the end, so `usage` lacks it. */
 export type ModelResponse = ({ kind: "reply"; message: Message } | Failure) & {
@@ -19,7 +17,8 @@ export type ModelResponse = ({ kind: "reply"; message: Message } | Failure) & {
 };
 
 export interface CallOptions {
-  spec: RunSpec;
+  /** Named in the request's headers, so that a gateway can tell its spending apart. */
+  caller: { id: string; workflow: string };
   signal: AbortSignal;
   onText(text: string): void;
 }
@@ -29,13 +28,13 @@ export type ModelClient = (request: ModelRequest, options: CallOptions) => Promi
 /** The SDK's timeout ends when the headers arrive, so a stream that goes quiet needs one of its own. */
 const SILENCE_LIMIT_MS = 10 * 60_000;
 
-export function createModelClient(settings: Settings, store: RunStore): ModelClient {
+export function createModelClient(settings: Settings, loadImage: LoadImage): ModelClient {
   const send = createSender(settings);
-  const images = new RequestImages(store);
+  const images = new RequestImages(loadImage);
 
   return async (request, options) => {
     if (!request.images?.length) return send(request, options);
-    const { id } = options.spec;
+    const { id } = options.caller;
     const all = images.acceptable(request, id);
     let response: ModelResponse | undefined;
     // The API may not say which image it refuses, and a refusal costs nothing, so they are left out in turn.
@@ -55,7 +54,7 @@ export function createModelClient(settings: Settings, store: RunStore): ModelCli
 function createSender(settings: Settings): ModelClient {
   const connections: Record<string, Promise<MessagesApi>> = {};
 
-  return async ({ phase, model, params, maxOutput }, { spec, signal, onText }) => {
+  return async ({ phase, model, params, maxOutput }, { caller, signal, onText }) => {
     const { gateway, name } = routeTo(model);
     const problem = gateway.findProblem(settings);
     if (problem) return { kind: "fatal", reason: problem };
@@ -63,8 +62,8 @@ function createSender(settings: Settings): ModelClient {
     connections[gateway.name] = connection;
     const messages = await connection;
     const headers = {
-      "x-sixphase-run": spec.id,
-      "x-sixphase-workflow": spec.workflow.name,
+      "x-sixphase-run": caller.id,
+      "x-sixphase-workflow": caller.workflow,
       "x-sixphase-phase": phase,
     };
     const stream = messages.stream({ ...params, model: name, max_tokens: maxOutput }, { headers, signal });

@@ -1,5 +1,20 @@
 import type { Model, Price } from "../config/models.js";
-import type { Usage } from "../runs/events.js";
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cache_creation_input_tokens: number;
+  cache_read_input_tokens: number;
+}
+
+/** The most that calls whose cost is not known can have used. */
+export interface Hold {
+  usd: number;
+  tokens: number;
+}
+
+/** For estimates of text that the API has not counted yet. */
+export const BYTES_PER_TOKEN = 3;
 
 const MILLION = 1_000_000;
 
@@ -41,4 +56,10 @@ export function totalTokens(usage: Usage): number {
 
 function cacheWritePrice(price: Price): number {
   return price.cache_write ?? price.input * 1.25;
+}
+
+/** Null if any part is unknown. */
+export function totalCost(costs: readonly (number | null)[]): number | null {
+  if (costs.includes(null)) return null;
+  return Number(costs.reduce<number>((sum, cost) => sum + (cost ?? 0), 0).toFixed(8));
 }

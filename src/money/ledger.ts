@@ -1,6 +1,6 @@
 import { stamp, unstamp } from "../storage/format.js";
 import type { Cursor, Storage } from "../storage/storage.js";
-import { Turns } from "../system/turns.js";
+import { KeyedMutex } from "../system/keyed-mutex.js";
 
 /** A call's worst case while it is in flight, and then what it cost. A later line replaces an earlier with its id. */
 interface Line {
@@ -23,7 +23,7 @@ const IN_FLIGHT_MS = 15 * 60_000;
 /** Spending that many runs share, on any number of machines. A conditional append makes each hold atomic. */
 export class Ledger {
   readonly #open = new Map<string, Line>();
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   #settled = 0;
   #cursor: Cursor = 0;
   #isShared = true;
@@ -57,7 +57,7 @@ export class Ledger {
   }
 
   #append(next: () => Line | undefined): Promise<void> {
-    return this.#turns.take("log", async () => {
+    return this.#mutex.run("log", async () => {
       // The append is conditional, so while nobody else has been writing, it is safe and cheaper not to read first.
       for (let reads = this.#isShared; ; reads = true) {
         if (reads) await this.#catchUp();

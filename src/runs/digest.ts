@@ -1,10 +1,11 @@
-import type { RunEvent } from "./events.js";
-import { firstLine } from "./markup.js";
+import { firstLine } from "../text.js";
+import type { RunEvent, StoryEvent } from "./events.js";
+import { isStory } from "./events.js";
 
 /** A line for each event that a reader outside the conversation needs: the critique, or the summary. */
 export function digest(events: readonly RunEvent[]): string[] {
   const calls = new Map<string, string>();
-  return events.flatMap((event) => {
+  const lineFor = (event: StoryEvent): string | [] => {
     switch (event.type) {
       case "message":
         return `The user wrote: ${event.text}`;
@@ -17,8 +18,12 @@ export function digest(events: readonly RunEvent[]): string[] {
       }
       case "verification":
         return `${event.iteration}. The agent answered, and the checks ${event.passed ? "passed" : "failed"}.`;
-      default:
+      case "thought":
+      case "critique":
+      case "reply":
+      case "finished":
         return [];
     }
-  });
+  };
+  return events.filter(isStory).flatMap(lineFor);
 }

@@ -1,39 +1,12 @@
 import type { Limits, Skill } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
-import type { Image } from "./image.js";
+import type { Phase, StopReason } from "../loop/protocol.js";
+import type { Hold, Usage } from "../model/cost.js";
+import type { Image } from "../model/image.js";
+import type { ModelPhase } from "../model/request.js";
+import type { Checkpoint } from "../workspace/owner.js";
 
-export type Phase = "precheck" | "thinking" | "critique" | "action" | "tools" | "post";
-export type ModelPhase =
-  "thinking" | "critique" | "action" | "compaction" | "summary" | "guardrail" | "triage";
 export type Layer = "prompt" | "schema" | "approval" | "validation" | "hook";
-
-export const STOP_REASONS = [
-  "answered",
-  "max_iterations",
-  "budget",
-  "stuck",
-  "blocked",
-  "checks_failed",
-  "guardrail",
-  "refused",
-  "model_error",
-  "workspace_error",
-  "cancelled",
-] as const;
-export type StopReason = (typeof STOP_REASONS)[number];
-
-export interface Usage {
-  input_tokens: number;
-  output_tokens: number;
-  cache_creation_input_tokens: number;
-  cache_read_input_tokens: number;
-}
-
-/** The most that calls whose cost is not known can have used. */
-export interface Hold {
-  usd: number;
-  tokens: number;
-}
 
 export interface ToolCall {
   call_id: string;
@@ -61,7 +34,11 @@ export interface ToolResult {
   image?: Image;
   /** The file or folder that is no longer at `from`. With no `to`, it was deleted. */
   moved?: { from: string; to?: string };
-  /** Why the agent cannot go on. The run ends with this batch. */
+  /** Any file may have changed, so the agent no longer knows one. */
+  reverted?: true;
+  /** The agent asks to think before it next acts. */
+  wants_plan?: true;
+  /** Why the agent cannot go on. The run ends after this reply's calls. */
   blocked?: string;
 }
 
@@ -80,11 +57,6 @@ export interface Approval extends Question {
   deadline: string;
   /** What the person wrote. */
   answer?: string;
-}
-
-export interface Checkpoint {
-  commit: string;
-  tree: string;
 }
 
 export interface Compaction {
@@ -120,13 +92,6 @@ export interface McpTool {
   own_name: string;
   description: string;
   input_schema: { type: "object"; [keyword: string]: unknown };
-}
-
-export interface Ending {
-  stop_reason: StopReason;
-  error?: string;
-  /** The cap that ran out is not the run's own, but the day's or the batch's. */
-  shared_cap?: true;
 }
 
 export interface Outcome {
@@ -219,8 +184,65 @@ export type EventBody =
   | { type: "verification"; passed: boolean; tree: string; output?: string }
   | ({ type: "finished"; answer: string | null; cost_usd: number | null } & Outcome);
 
+interface EventTraits {
+  /** What a fork gets. It has a `remembered` event in its conversation, but did not pay for it, and earns no verdict from it. */
+  inherited: "whole" | "remembered" | "not";
+  /** It is part of the story of what the agent did, as a reader outside the conversation is told it. */
+  isStory?: true;
+  /** Its `text` is something that the model was told. */
+  isTold?: true;
+}
+
+export const EVENT_TRAITS = {
+  notice: { inherited: "not" },
+  setup: { inherited: "not" },
+  fallback: { inherited: "not" },
+  phase: { inherited: "remembered" },
+  forked: { inherited: "whole" },
+  message: { inherited: "remembered", isStory: true, isTold: true },
+  delegation: { inherited: "remembered" },
+  delegation_ended: { inherited: "remembered" },
+  conventions: { inherited: "remembered" },
+  instructions: { inherited: "whole", isTold: true },
+  skill: { inherited: "whole", isTold: true },
+  context: { inherited: "whole", isTold: true },
+  note: { inherited: "whole", isTold: true },
+  compaction: { inherited: "whole" },
+  model_call: { inherited: "remembered" },
+  retry: { inherited: "not" },
+  thinking_dropped: { inherited: "whole" },
+  thought: { inherited: "whole", isStory: true },
+  critique: { inherited: "remembered", isStory: true },
+  reply: { inherited: "whole", isStory: true },
+  tool_call: { inherited: "whole", isStory: true },
+  denied: { inherited: "whole" },
+  // A person's answer above all must not carry over.
+  approval: { inherited: "not" },
+  tool_result: { inherited: "whole", isStory: true },
+  conflict: { inherited: "whole" },
+  checkpoint: { inherited: "whole" },
+  check: { inherited: "whole" },
+  verification: { inherited: "remembered", isStory: true },
+  finished: { inherited: "not", isStory: true },
+} as const satisfies Record<EventBody["type"], EventTraits>;
+
 export type RunEvent = EventBody & { seq: number; time: string; iteration: number; inherited?: true };
 export type EventOf<T extends EventBody["type"]> = Extract<RunEvent, { type: T }>;
+
+type Traits = typeof EVENT_TRAITS;
+type EventWith<Trait extends keyof EventTraits> = EventOf<
+  { [Type in keyof Traits]: Trait extends keyof Traits[Type] ? Type : never }[keyof Traits]
+>;
+
+export type StoryEvent = EventWith<"isStory">;
+
+export function isStory(event: RunEvent): event is StoryEvent {
+  return "isStory" in EVENT_TRAITS[event.type];
+}
+
+export function isTold(event: RunEvent): event is EventWith<"isTold"> {
+  return "isTold" in EVENT_TRAITS[event.type];
+}
 
 /** Text as the model writes it. It is not stored: the event that follows has all of it. */
 export interface Delta {

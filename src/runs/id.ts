@@ -17,23 +17,3 @@ export function isRunId(text: string): boolean {
 export function randomDigits(count: number): string {
   return Array.from(crypto.getRandomValues(new Uint32Array(count)), (n) => (n % 36).toString(36)).join("");
 }
-
-const BATCH_PREFIX = "features-";
-
-export function newBatchId(): string {
-  return BATCH_PREFIX + newRunId();
-}
-
-export function isBatchId(text: string): boolean {
-  return text.startsWith(BATCH_PREFIX) && isRunId(text.slice(BATCH_PREFIX.length));
-}
-
-export const EVALUATION_PREFIX = "eval-";
-
-export function newEvaluationId(): string {
-  return EVALUATION_PREFIX + newRunId();
-}
-
-export function isEvaluationId(text: string): boolean {
-  return text.startsWith(EVALUATION_PREFIX) && isRunId(text.slice(EVALUATION_PREFIX.length));
-}

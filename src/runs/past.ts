@@ -1,10 +1,9 @@
 import type { EventBody } from "./events.js";
+import { EVENT_TRAITS } from "./events.js";
 import { toToolCall } from "./progress.js";
 import type { StoredEntry } from "./run.js";
 import type { RunSpec } from "./spec.js";
 
-/** These are about the run that had them. An approval above all must not carry over. */
-const NOT_INHERITED: EventBody["type"][] = ["notice", "setup", "fallback", "approval", "retry", "finished"];
 const UNANSWERED = "The run was stopped before this call had a result. It may not have run.";
 
 /** What a fork inherits from a log: all up to the end of an iteration, as a conversation that can go on. */
@@ -15,7 +14,9 @@ export function pastUntil(entries: readonly StoredEntry[], last: number, spec: R
       iteration,
       content,
       events: events
-        .filter((event) => (event.iteration ?? iteration) <= last && !NOT_INHERITED.includes(event.type))
+        .filter(
+          (event) => (event.iteration ?? iteration) <= last && EVENT_TRAITS[event.type].inherited !== "not",
+        )
         .map((event) => (event.type === "phase" ? { level: spec.thinking_level, ...event } : event)),
     }))
     .filter(({ events }) => events.length > 0);

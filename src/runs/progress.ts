@@ -1,31 +1,13 @@
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
 import { type Profile, withoutProject } from "../config/repository.js";
-import type {
-  Approval,
-  Checkpoint,
-  EventOf,
-  Hold,
-  Phase,
-  RunEvent,
-  ToolCall,
-  ToolResult,
-  Usage,
-} from "./events.js";
+import type { Phase } from "../loop/protocol.js";
+import type { Hold, Usage } from "../model/cost.js";
+import type { Checkpoint } from "../workspace/owner.js";
+import type { Approval, EventOf, RunEvent, ToolCall, ToolResult } from "./events.js";
+import { EVENT_TRAITS } from "./events.js";
 import type { Guidance } from "./guidance.js";
-import { updateKnown } from "./known.js";
-import type { RunSpec } from "./spec.js";
 
-/** A fork has these for its conversation. It did not pay for them, and earns no verdict from them. */
-const OWN_ONLY: RunEvent["type"][] = [
-  "phase",
-  "model_call",
-  "critique",
-  "message",
-  "verification",
-  "delegation",
-  "delegation_ended",
-  "conventions",
-];
+import type { RunSpec } from "./spec.js";
 
 /** Where a run stands, folded from its events. */
 export class Progress {
@@ -45,7 +27,7 @@ export class Progress {
 
   readonly checkpoints: (Checkpoint & { iteration: number; time: string })[];
   /** The latest reply's tool calls, exactly as the model wrote them, and the results so far. */
-  batch: { calls: ToolCall[]; results: ToolResult[] } = { calls: [], results: [] };
+  toolUse: { calls: ToolCall[]; results: ToolResult[] } = { calls: [], results: [] };
   /** A hash of each file as the agent last saw it. */
   readonly known = new Map<string, string>();
   /** Whether each check passed the last time that it ran. */
@@ -66,7 +48,8 @@ export class Progress {
   messages = 0;
   unseenMessages: string[] = [];
   readonly notices: string[] = [];
-  plan = "";
+  /** What phase 2 last wrote. */
+  thought = "";
   answer: string | null = null;
   /** The delegated run that this one is waiting for. */
   child: string | undefined;
@@ -82,6 +65,11 @@ export class Progress {
 
   get checkpoint(): Checkpoint & { time: string } {
     return this.checkpointAt(this.iteration);
+  }
+
+  /** Those of the checkpoints that came after the starting commit. */
+  get commits(): string[] {
+    return this.checkpoints.slice(1).map(({ commit }) => commit);
   }
 
   /** True only if Sixphase's own run of the checks passed on the very files that the run now has. */
@@ -117,7 +105,7 @@ export class Progress {
   apply(event: RunEvent, content: readonly ContentBlockParam[] = []): void {
     this.iteration = Math.max(this.iteration, event.iteration);
     this.hasStarted ||= !event.inherited;
-    if (event.inherited && OWN_ONLY.includes(event.type)) return;
+    if (event.inherited && EVENT_TRAITS[event.type].inherited === "remembered") return;
     switch (event.type) {
       case "notice":
         this.notices.push(event.text);
@@ -158,19 +146,18 @@ export class Progress {
         this.unseenMessages.push(event.text);
         break;
       case "thought":
-        this.plan = event.text;
+        this.thought = event.text;
         this.unseenMessages = [];
         break;
       case "reply":
         this.unseenMessages = [];
         // A single-shot run's one reply is its answer, though it also calls tools.
         this.answer = event.final || this.spec.workflow.mode === "single_shot" ? event.text : null;
-        this.batch = { calls: content.flatMap(toToolCall), results: [] };
+        this.toolUse = { calls: content.flatMap(toToolCall), results: [] };
         break;
       case "tool_result":
-        this.batch.results.push(event);
+        this.toolUse.results.push(event);
         updateKnown(this.known, event);
-        if (event.tool === "rollback" && !event.is_error) this.known.clear();
         this.emptySearches = event.empty ? this.emptySearches + 1 : 0;
         break;
       case "approval":
@@ -192,6 +179,17 @@ export class Progress {
         this.finished = event;
         this.phase = null;
         break;
+      case "setup":
+      case "context":
+      case "note":
+      case "compaction":
+      case "retry":
+      case "thinking_dropped":
+      case "tool_call":
+      case "conflict":
+        break;
+      default:
+        event satisfies never;
     }
   }
 
@@ -204,4 +202,20 @@ export class Progress {
 
 export function toToolCall(block: ContentBlockParam): ToolCall[] {
   return block.type === "tool_use" ? [{ call_id: block.id, tool: block.name, input: block.input }] : [];
+}
+
+/** Keeps the hash of each file as the agent last saw it up to date with one result. */
+export function updateKnown(
+  known: Map<string, string>,
+  { file, moved, reverted }: Pick<ToolResult, "file" | "moved" | "reverted">,
+): void {
+  if (reverted) known.clear();
+  if (file) known.set(file.path, file.hash);
+  if (!moved) return;
+  const { from, to } = moved;
+  const below = (folder: string): [string, string][] =>
+    [...known].filter(([path]) => `${path}/`.startsWith(`${folder}/`));
+  const carried = below(from);
+  for (const [path] of [...carried, ...(to ? below(to) : [])]) known.delete(path);
+  if (to) for (const [path, hash] of carried) known.set(to + path.slice(from.length), hash);
 }

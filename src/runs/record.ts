@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { thinkingLevelSchema, variantOf, variantSchema } from "../config/variants.js";
-import { STOP_REASONS } from "./events.js";
+import { STOP_REASONS } from "../loop/protocol.js";
+import { roleFields, roleFieldsSchema } from "./role.js";
 import type { Run } from "./run.js";
 
 export const runRecordSchema = z.object({
@@ -22,19 +23,7 @@ export const runRecordSchema = z.object({
   verified: z.boolean().nullable(),
   branch: z.string().nullable(),
   pull_request: z.string().nullable(),
-  batch_id: z.string().nullable(),
-  forked_from: z.object({ run_id: z.string(), iteration: z.int() }).nullable(),
-  parent_id: z.string().nullable(),
-  is_gate: z.boolean(),
-  trial: z.object({ kind: z.enum(["shadow", "evaluation"]), of: z.string() }).nullable(),
-  experiment: z
-    .object({
-      flag: z.string(),
-      value: z.boolean(),
-      decided_by: z.string(),
-      shadow_run_id: z.string().nullable(),
-    })
-    .nullable(),
+  ...roleFieldsSchema.shape,
   steered: z.boolean(),
   critiques: z.object({ count: z.int(), revised: z.int() }),
   shared_cap: z.boolean(),
@@ -93,12 +82,7 @@ export function recordOf({ spec, progress }: Run): RunRecord {
     verified: finished?.verified ?? null,
     branch: finished?.branch ?? null,
     pull_request: finished?.pull_request ?? null,
-    batch_id: spec.batch?.id ?? null,
-    forked_from: spec.fork ? { run_id: spec.fork.run_id, iteration: spec.fork.iteration } : null,
-    parent_id: spec.parent_id ?? null,
-    is_gate: Boolean(spec.gate ?? spec.grades),
-    trial: spec.trial ? { kind: spec.trial.kind, of: spec.trial.of } : null,
-    experiment: spec.experiment ? describeExperiment(spec.experiment) : null,
+    ...roleFields(spec.role),
     steered: progress.messages > 0 || progress.approvals.size > 0,
     critiques: { ...progress.critiques },
     shared_cap: finished?.shared_cap ?? false,
@@ -122,11 +106,4 @@ export function recordOf({ spec, progress }: Run): RunRecord {
     created_at: spec.created_at,
     finished_at: finished?.time ?? null,
   };
-}
-
-function describeExperiment({
-  shadow,
-  ...decision
-}: NonNullable<Run["spec"]["experiment"]>): RunRecord["experiment"] {
-  return { ...decision, shadow_run_id: shadow?.id ?? null };
 }

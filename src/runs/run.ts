@@ -2,13 +2,17 @@ import { EventEmitter } from "node:events";
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
 import { narrow } from "../config/narrowing.js";
 import type { Workflow } from "../config/workflows.js";
+import type { Hold } from "../model/cost.js";
 import { stamp, unstamp } from "../storage/format.js";
 import type { AppendOptions, Cursor, Storage } from "../storage/storage.js";
-import { Turns } from "../system/turns.js";
-import type { Delta, EventBody, Hold, RunEvent } from "./events.js";
+import { KeyedMutex } from "../system/keyed-mutex.js";
+import type { Delta, EventBody, RunEvent } from "./events.js";
+import type { RunPlan } from "./plan.js";
 import { Progress } from "./progress.js";
+import { planOf } from "./role.js";
 import type { RunSpec } from "./spec.js";
 import { Transcript } from "./transcript.js";
+import { upgradeEvent } from "./upgrade.js";
 
 /** One atomic record in a run's log: some events, and the result of the step that caused them. */
 export interface Entry {
@@ -32,13 +36,14 @@ export type StoredEntry = Entry & { time: string };
 /** A run as its log tells it, kept up to date by reading only what has been appended. */
 export class Run {
   readonly events: RunEvent[] = [];
+  readonly plan: RunPlan;
   readonly progress: Progress;
   readonly transcript: Transcript;
   /** Tells readers in this process of news at once. Those elsewhere poll. */
   readonly live = new EventEmitter<{ change: []; delta: [Delta] }>().setMaxListeners(0);
 
   readonly #results = new Map<string, unknown>();
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   #cursor: Cursor = 0;
 
   constructor(
@@ -48,6 +53,7 @@ export class Run {
     private readonly past: readonly StoredEntry[] = [],
     private readonly onStored?: OnStored,
   ) {
+    this.plan = planOf(spec);
     this.progress = new Progress(spec);
     this.transcript = new Transcript(spec);
     this.#advance(
@@ -65,7 +71,7 @@ export class Run {
 
   /**
    * What the agent may do now: the pinned workflow, less what its skills have taken away. Checking and
-   * delivering its work go by `spec.workflow`, so that no skill can switch those off.
+   * publishing its work go by `spec.workflow`, so that no skill can switch those off.
    */
   get workflow(): Workflow {
     return this.progress.guidance.reduce(
@@ -83,7 +89,7 @@ export class Run {
   }
 
   refresh(): Promise<void> {
-    return this.#turns.take("log", async () => {
+    return this.#mutex.run("log", async () => {
       const { records, cursor } = await this.storage.readLog(this.key, this.#cursor);
       this.#advance(
         records.map((record) => unstamp<StoredEntry>(`Run ${this.id}`, record)),
@@ -100,7 +106,7 @@ export class Run {
 
   /** Only a step may append, under the run's lock. A lazy entry must be one that the step could make again for free. */
   append(entry: Entry, { isLazy }: Pick<AppendOptions, "isLazy"> = {}): Promise<void> {
-    return this.#turns.take("log", async () => {
+    return this.#mutex.run("log", async () => {
       if (entry.key !== undefined && this.has(entry.key)) return;
       const stored = { ...entry, time: new Date().toISOString() };
       const cursor = await this.storage.appendLog(this.key, this.#cursor, stamp(stored), {
@@ -114,6 +120,18 @@ export class Run {
     });
   }
 
+  /** Keeps a result under a key, with any notices that go with it. Only the first under a key is kept. */
+  note(key: string | undefined, result?: unknown, notices: readonly string[] = []): Promise<void> {
+    const events = notices.map((text) => ({ type: "notice" as const, text }));
+    return this.append({ key, result, iteration: this.progress.iteration, events });
+  }
+
+  /** Those since a phase last began or a tool last answered. */
+  recentNotices(): string[] {
+    const last = this.events.findLastIndex(({ type }) => type === "phase" || type === "tool_result");
+    return this.events.slice(last + 1).flatMap((event) => (event.type === "notice" ? event.text : []));
+  }
+
   #advance(entries: readonly StoredEntry[], cursor: Cursor): void {
     this.#cursor = cursor;
     for (const { key, result, iteration, time, events, content, hold, released } of entries) {
@@ -121,7 +139,7 @@ export class Run {
       if (released) this.progress.holds.pop();
       if (key !== undefined) this.#results.set(key, result);
       for (const body of events) {
-        const event: RunEvent = { seq: this.events.length + 1, time, iteration, ...body };
+        const event: RunEvent = { seq: this.events.length + 1, time, iteration, ...upgradeEvent(body) };
         this.events.push(event);
         this.progress.apply(event, content);
         this.transcript.apply(event, content);

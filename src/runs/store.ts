@@ -1,15 +1,20 @@
 import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import pLimit from "p-limit";
 import { UserError } from "../errors.js";
+import type { Image } from "../model/image.js";
 import { getDocument, NewerFormatError, toDocument } from "../storage/format.js";
 import type { Listing, Storage } from "../storage/storage.js";
 import { isRunId } from "./id.js";
-import type { Image } from "./image.js";
 import { type RunRecord, recordOf, runRecordSchema } from "./record.js";
+import { planOf, UNCOUNTED_MARKS } from "./role.js";
 import { type OnStored, Run, type StoredEntry } from "./run.js";
 import type { RunSpec } from "./spec.js";
+import type { StoredSpec } from "./upgrade.js";
+import { upgradeSpec } from "./upgrade.js";
 
 /** The files that a run keeps beside its log. */
-export type Attachment = "patch" | `images/${string}` | `outputs/${string}` | `checkpoints/${string}.bundle`;
+export type Artifact = "patch" | `images/${string}` | `outputs/${string}` | `checkpoints/${string}.bundle`;
 
 export interface RunPage {
   runs: RunRecord[];
@@ -37,18 +42,17 @@ const MOST_LISTINGS_FOR_A_PAGE = 10;
 
 /** Knows where each part of a run is stored. */
 export class RunStore {
-  readonly #opened = new Map<string, Run>();
+  readonly #opened = new LRUCache<string, Run>({ max: RUNS_KEPT_IN_MEMORY });
 
   constructor(
     readonly storage: Storage,
     private readonly onStored?: OnStored,
   ) {}
 
+  /** Creating a run twice is harmless. */
   async create(spec: RunSpec): Promise<Run> {
-    // A trial is not admitted, so it has no mark in `unfinished/` to be found by.
-    if (spec.trial) await this.storage.put(`unfinished-trials/${spec.id}`, toDocument({}));
-    await this.storage.create(`runs/${spec.id}/spec.json`, toDocument(spec));
-    return this.open(spec.id);
+    await this.#markUnfinished(spec);
+    return this.#store(spec);
   }
 
   async find(id: string): Promise<Run | undefined> {
@@ -56,10 +60,7 @@ export class RunStore {
     if (!run) return undefined;
     // Another caller may have loaded the run meanwhile, and both must share one copy.
     const shared = this.#opened.get(id) ?? run;
-    this.#opened.delete(id);
     this.#opened.set(id, shared);
-    const [oldest] = this.#opened.keys();
-    if (oldest && this.#opened.size > RUNS_KEPT_IN_MEMORY) this.#opened.delete(oldest);
 
     await shared.refresh();
     if (!shared.progress.finished || (await this.storage.get(`runs/${id}/spec.json`))) return shared;
@@ -73,7 +74,7 @@ export class RunStore {
 
   /** For a reader that will not come back, and should not push live runs out of memory. */
   async openOnce(id: string): Promise<Run> {
-    const run = this.#opened.get(id) ?? (await this.#load(id)) ?? missing(id);
+    const run = this.#opened.peek(id) ?? (await this.#load(id)) ?? missing(id);
     await run.refresh();
     return run;
   }
@@ -131,12 +132,7 @@ export class RunStore {
   /** Saves a finished run's record, so that listing it need not read its log. */
   async saveRecord(run: Run): Promise<void> {
     await this.storage.put(`runs/${run.id}/record.json`, toDocument(recordOf(run)));
-    await this.storage.remove(`unfinished/${run.id}`);
-    if (run.spec.trial) await this.storage.remove(`unfinished-trials/${run.id}`);
-  }
-
-  markUnfinished(id: string): Promise<void> {
-    return this.storage.put(`unfinished/${id}`, toDocument({}));
+    await this.storage.remove(unfinishedMark(run.spec));
   }
 
   /** A crash can leave a mark with no run, so the marks are checked before they turn anyone away. */
@@ -151,36 +147,33 @@ export class RunStore {
 
   /** Ties an idempotency key to a run. The first spec offered for a key is the one that stays. */
   async claim(key: string, spec: RunSpec): Promise<Run> {
+    await this.#markUnfinished(spec);
     await this.storage.create(claimKey(key), toDocument({ ...spec, claim: claimKey(key) }));
-    return (await this.claimed(key)) ?? this.create(spec);
+    return (await this.claimed(key)) ?? this.#store(spec);
   }
 
   async claimed(key: string): Promise<Run | undefined> {
-    const spec = await getDocument<RunSpec>(this.storage, claimKey(key));
-    return spec && this.create(spec);
+    const spec = await getDocument<StoredSpec>(this.storage, claimKey(key));
+    return spec && this.#store(upgradeSpec(spec));
   }
 
   /** Copies part of a run for one that is about to be created, which can then outlive it. */
-  async bequeath(
-    from: Run,
-    heirId: string,
-    choose: (entries: StoredEntry[]) => StoredEntry[],
-  ): Promise<void> {
+  async copyPast(from: Run, toId: string, choose: (entries: StoredEntry[]) => StoredEntry[]): Promise<void> {
     const entries = choose(await from.entries());
     const commits = entries.flatMap(({ events }) =>
       events.flatMap((event) => (event.type === "checkpoint" ? event.commit : [])),
     );
     const outputs = (await this.storage.list(`runs/${from.id}/outputs`)).names;
-    const names: Attachment[] = [
+    const names: Artifact[] = [
       ...commits.map((commit) => `checkpoints/${commit}.bundle` as const),
       ...outputs.map((name) => `outputs/${name}` as const),
     ];
-    await this.#copy(from.id, heirId, names);
+    await this.#copy(from.id, toId, names);
     const images = entries.flatMap(({ events }) =>
       events.flatMap((event) => (event.type === "tool_result" && event.image) || []),
     );
-    await this.copyImages(from.id, heirId, images);
-    await this.storage.put(`runs/${heirId}/past.json`, toDocument({ entries } satisfies Past));
+    await this.copyImages(from.id, toId, images);
+    await this.storage.put(`runs/${toId}/past.json`, toDocument({ entries } satisfies Past));
   }
 
   copyImages(fromId: string, toId: string, images: readonly Image[]): Promise<void> {
@@ -191,11 +184,11 @@ export class RunStore {
     );
   }
 
-  attach(id: string, name: Attachment, data: Buffer | string): Promise<void> {
+  saveArtifact(id: string, name: Artifact, data: Buffer | string): Promise<void> {
     return this.storage.put(`runs/${id}/${name}`, data);
   }
 
-  attachment(id: string, name: Attachment): Promise<Buffer | undefined> {
+  artifact(id: string, name: Artifact): Promise<Buffer | undefined> {
     return this.storage.get(`runs/${id}/${name}`);
   }
 
@@ -227,35 +220,50 @@ export class RunStore {
     return (await this.storage.get(`runs/${id}/cancelled.json`)) !== undefined;
   }
 
-  async #copy(fromId: string, toId: string, names: readonly Attachment[]): Promise<void> {
-    const copy = async (name: Attachment): Promise<void> => {
-      const data = await this.attachment(fromId, name);
+  #markUnfinished(spec: RunSpec): Promise<void> {
+    return this.storage.put(unfinishedMark(spec), toDocument({}));
+  }
+
+  async #store(spec: RunSpec): Promise<Run> {
+    await this.storage.create(`runs/${spec.id}/spec.json`, toDocument(spec));
+    return this.open(spec.id);
+  }
+
+  async #copy(fromId: string, toId: string, names: readonly Artifact[]): Promise<void> {
+    const copy = async (name: Artifact): Promise<void> => {
+      const data = await this.artifact(fromId, name);
       if (!data) throw new UserError(`Run ${fromId} is being pruned.`, 409);
-      await this.attach(toId, name, data);
+      await this.saveArtifact(toId, name, data);
     };
-    const left = [...new Set(names)];
-    while (left.length > 0) await Promise.all(left.splice(0, COPIED_AT_ONCE).map(copy));
+    await pLimit(COPIED_AT_ONCE).map(new Set(names), copy);
   }
 
   async #marked({ limit, from = "" }: Page): Promise<Listing> {
     const listings = await Promise.all(
-      ["unfinished", "unfinished-trials"].map((folder) => this.storage.list(folder)),
+      ["unfinished", UNCOUNTED_MARKS].map((folder) => this.storage.list(folder)),
     );
     const ids = [...new Set(listings.flatMap(({ names }) => names))].filter((id) => id >= from).sort();
     return { names: ids.slice(0, limit), next: ids[limit] };
   }
 
   async #load(id: string): Promise<Run | undefined> {
-    const spec = isRunId(id) && (await getDocument<RunSpec>(this.storage, `runs/${id}/spec.json`));
-    if (!spec) return undefined;
-    const past =
-      (spec.fork || spec.parent_id) && (await getDocument<Past>(this.storage, `runs/${id}/past.json`));
+    const stored = isRunId(id) && (await getDocument<StoredSpec>(this.storage, `runs/${id}/spec.json`));
+    if (!stored) return undefined;
+    const spec = upgradeSpec(stored);
+    const { from } = planOf(spec).start;
+    const hasPast = from === "conversation" || from === "files";
+    const past = hasPast && (await getDocument<Past>(this.storage, `runs/${id}/past.json`));
     return new Run(this.storage, `runs/${id}/log.jsonl`, spec, past ? past.entries : [], this.onStored);
   }
 }
 
 function missing(id: string): never {
   throw new UserError(`There is no run "${id}". "sixphase list" shows the ids.`, 404);
+}
+
+/** Only the marks in `unfinished/` count toward the service's limit. */
+function unfinishedMark(spec: RunSpec): string {
+  return `${planOf(spec).takesPlace ? "unfinished" : UNCOUNTED_MARKS}/${spec.id}`;
 }
 
 function claimKey(key: string): string {

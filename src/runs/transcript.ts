@@ -1,9 +1,10 @@
 import type { ContentBlockParam, Tool } from "@anthropic-ai/sdk/resources/messages";
+import { BYTES_PER_TOKEN } from "../model/cost.js";
+import type { Image } from "../model/image.js";
+import { fitInRequest, imageTokens } from "../model/image.js";
 import { imagesOf, showAttachment } from "./attachments.js";
 import type { Compaction, EventOf, RunEvent } from "./events.js";
 import { showGuidance, shownTools, showSkills } from "./guidance.js";
-import { type Image, imageTokens } from "./image.js";
-import { haveRoom } from "./image-room.js";
 import { tagged } from "./markup.js";
 import type { RunSpec } from "./spec.js";
 
@@ -23,7 +24,6 @@ type LoopPhase = "thinking" | "action";
 const STALE_OUTPUT = "[Removed to save space. Repeat the call if you need it.]";
 const NO_ROOM = "It is not shown, because there are too many images at once. Read it again if you need it.";
 const WORTH_TRIMMING = 400;
-export const BYTES_PER_TOKEN = 3;
 
 /**
  * The conversation that the thinking and action calls share. Between compactions it only grows,
@@ -121,7 +121,7 @@ export class Transcript {
         const shown = event.image && !image ? `${event.output}\n${NO_ROOM}` : event.output;
         const output = tagged("tool_output", shown, { iteration });
         const block = { type: "tool_result", tool_use_id: event.call_id, content: output } as const;
-        // The API wants a batch's results before anything else, such as a skill that one of its calls loaded.
+        // The API wants a reply's results before anything else, such as a skill that one of its calls loaded.
         const last = this.turns.findLastIndex(
           (turn) => turn.role === "assistant" || turn.block.type === "tool_result",
         );
@@ -155,6 +155,22 @@ export class Transcript {
       case "thinking_dropped":
         this.#rewrite(this.turns);
         break;
+      case "notice":
+      case "setup":
+      case "fallback":
+      case "delegation":
+      case "delegation_ended":
+      case "retry":
+      case "tool_call":
+      case "denied":
+      case "approval":
+      case "conflict":
+      case "checkpoint":
+      case "check":
+      case "finished":
+        break;
+      default:
+        event satisfies never;
     }
   }
 
@@ -192,7 +208,7 @@ export class Transcript {
     const read = this.turns.filter((turn) => turn.image && !turn.pinned);
     const fits = (from: number, share?: number): boolean => {
       const images = [...read.slice(from).flatMap((turn) => turn.image ?? []), image];
-      return haveRoom(attached, images, this.spec.workflow.context_budget, share);
+      return fitInRequest(attached, images, this.spec.workflow.context_budget, share);
     };
     if (fits(0)) return true;
     let count = 0;

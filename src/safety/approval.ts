@@ -1,55 +1,56 @@
 import { posix } from "node:path";
 import { hasNetwork } from "../config/narrowing.js";
+import type { Ruling } from "../config/rules.js";
+import { ruleOnCall, ruleOnExternalCall, strictest } from "../config/rules.js";
+import { ruleOnCommand, ruleOnGrantedCommand } from "../guards/command-rules.js";
 import { Denial } from "../guards/denial.js";
-import {
-  type Ruling,
-  ruleOnCall,
-  ruleOnCommand,
-  ruleOnExternalCall,
-  ruleOnGrantedCommand,
-  strictest,
-} from "../guards/rules.js";
+import type { Secrets } from "../guards/secrets.js";
 import type { Approval, Question } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
-import { type ImpliedCall, mayChangeFiles, runsCode, type ToolContext } from "../tools/tool.js";
+import { Suspension } from "../runs/suspension.js";
+import type { Checkout } from "../workspace/checkout.js";
+import type { Call, ImpliedCall } from "./call.js";
 import { ruleOnImplied } from "./implied.js";
-import type { ParsedCall } from "./parsed-call.js";
 
 /** Stands in for a tool's name in the approval of a plan. */
 const PLAN = "plan";
 
-/** Suspends the run. The step that threw it is run again once the question has an answer. */
-export class NeedsAnswer extends Error {
-  constructor(readonly question: Question) {
-    super(question.reason);
-  }
+export interface ApprovalContext {
+  run: Run;
+  checkout: Checkout;
+  /** Whether a sandbox really holds the commands. */
+  isConfined(): Promise<boolean>;
 }
 
 /** Denies a call, suspends the run until a person has decided, or resolves to the calls that it implies. */
-export async function approve(call: ParsedCall, context: ToolContext): Promise<ImpliedCall[]> {
+export async function approve(
+  call: Call,
+  findImplied: () => Promise<ImpliedCall[]>,
+  context: ApprovalContext,
+): Promise<ImpliedCall[]> {
   const { run, checkout } = context;
-  const { tool, input } = call;
+  const { tool, input, risks } = call;
   const own = await applyRules(call, context);
   // First, since working out the implied calls tells the model what is there.
   if (own.verdict === "deny") throw new Denial("approval", own.reason);
-  const implied = (await tool.implies?.(input, context)) ?? [];
+  const implied = await findImplied();
   const { approvals } = run.spec.workflow;
   const paths = implied.flatMap(({ kind, subject }) => (kind === "command" ? [] : subject));
   const ruling = strictest([
     own,
-    ruleOnCall(approvals, tool.name, paths),
+    ruleOnCall(approvals, tool, paths),
     ...implied.map((one) => ruleOnImplied(approvals, one)),
   ]);
   if (ruling.verdict === "deny") throw new Denial("approval", ruling.reason);
 
-  if (mayChangeFiles(tool.effect)) requireApprovedPlan(run);
+  if (risks.mutating) requireApprovedPlan(run);
 
-  const sandbox = runsCode(tool.effect) ? checkout.sandbox : undefined;
+  const sandbox = risks.runsCode ? checkout.sandbox : undefined;
   if (sandbox?.refusal) throw new Denial("approval", sandbox.refusal);
-  const reason = sandbox?.missing || (ruling.verdict === "ask" && ruling.reason) || tool.alwaysAsks;
+  const reason = sandbox?.missing || (ruling.verdict === "ask" && ruling.reason) || risks.alwaysAsks;
   if (!reason) return implied;
-  const approval = answerTo(run, { about: call.key, tool: tool.name, input, reason });
-  if (approval.status !== "approved" && !tool.alwaysAsks)
+  const approval = answerTo(run, { about: call.key, tool, input, reason });
+  if (approval.status !== "approved" && !risks.alwaysAsks)
     throw new Denial("approval", describeRefusal(approval));
   return implied;
 }
@@ -59,7 +60,7 @@ export function approveImplied(
   calls: readonly ImpliedCall[],
   key: string,
   by: string,
-  { run, secrets }: ToolContext,
+  { run, secrets }: { run: Run; secrets: Secrets },
 ): void {
   const judged = calls.map((call) => ({
     // As the log has it.
@@ -90,17 +91,17 @@ export function approveImplied(
 
 /** A denial is a surprise, so the model plans again, and its next write asks again. */
 function requireApprovedPlan(run: Run): void {
-  const { approvals, batch, iteration, plan } = run.progress;
+  const { approvals, toolUse, iteration, thought } = run.progress;
   const isApproved = [...approvals.values()].some(
     ({ tool, status }) => tool === PLAN && status === "approved",
   );
   if (!run.spec.workflow.plan_review || isApproved) return;
   const said = run.events.findLast((event) => event.type === "reply")?.text;
-  const calls = batch.calls.slice(batch.results.length).map(({ tool, input }) => ({ tool, input }));
+  const calls = toolUse.calls.slice(toolUse.results.length).map(({ tool, input }) => ({ tool, input }));
   const approval = answerTo(run, {
     about: `${iteration}.plan`,
     tool: PLAN,
-    input: { plan: [plan, said].filter(Boolean).join("\n\n"), calls },
+    input: { plan: [thought, said].filter(Boolean).join("\n\n"), calls },
     reason: "This workflow needs its plan approved before the first write.",
   });
   throw new Denial("approval", `The plan was not approved. ${describeRefusal(approval)}`);
@@ -108,10 +109,11 @@ function requireApprovedPlan(run: Run): void {
 
 /** The recorded answer to a question. Each question is about one call, so no answer serves twice. */
 export function answerTo(run: Run, question: Question): Approval {
-  // A trial asks nobody, so its questions have expired before they are put.
-  if (run.spec.trial) return { ...question, id: "", status: "expired", deadline: run.spec.created_at };
+  // With nobody to ask, a question has expired before it is put.
+  if (run.plan.reach !== "attended")
+    return { ...question, id: "", status: "expired", deadline: run.spec.created_at };
   const approval = run.progress.approvals.get(question.about);
-  if (!approval || approval.status === "pending") throw new NeedsAnswer(question);
+  if (!approval || approval.status === "pending") throw new Suspension({ kind: "answer", question });
   return approval;
 }
 
@@ -120,26 +122,28 @@ export function describeRefusal({ status, answer }: Approval): string {
   return answer ? `A person denied it: ${answer}` : "A person denied it.";
 }
 
-async function applyRules({ tool, input }: ParsedCall, context: ToolContext): Promise<Ruling> {
+async function applyRules(
+  { tool, risks, path, subjects: named }: Call,
+  context: ApprovalContext,
+): Promise<Ruling> {
   const { run, checkout } = context;
   const { approvals } = run.spec.workflow;
-  const subjects = tool.subjects?.(input, run.spec) ?? [];
-  if (tool.effect === "command") {
+  const subjects = [...named];
+  if (risks.needsRule === "shell") {
     const rule = (await runsUnasked(context)) ? ruleOnGrantedCommand : ruleOnCommand;
-    return rule(approvals, tool.name, subjects[0] ?? "");
+    return rule(approvals, tool, subjects[0] ?? "");
   }
-  if (tool.effect === "external") return ruleOnExternalCall(approvals, tool.name, subjects[0] ?? "");
+  if (risks.needsRule === "whole") return ruleOnExternalCall(approvals, tool, subjects[0] ?? "");
 
-  const path = tool.path?.(input);
   if (path !== undefined) {
     // A rule about a file holds however the path is spelt, and through a symlink.
     const place = await checkout.resolve(path).catch(() => undefined);
     subjects.push(posix.normalize(path), ...(place ? [place.relative] : []));
   }
-  return ruleOnCall(approvals, tool.name, subjects.length > 0 ? subjects : [""]);
+  return ruleOnCall(approvals, tool, subjects.length > 0 ? subjects : [""]);
 }
 
 /** Without a sandbox, or with a network, `shell_exec: sandbox` is the same as `true`. */
-async function runsUnasked({ run: { workflow }, isConfined }: ToolContext): Promise<boolean> {
+async function runsUnasked({ run: { workflow }, isConfined }: ApprovalContext): Promise<boolean> {
   return workflow.permissions.shell_exec === "sandbox" && !hasNetwork(workflow) && (await isConfined());
 }

@@ -1,12 +1,13 @@
-import type { Hook, HookPoint } from "../config/workflows.js";
-import { appliesTo } from "../guards/rules.js";
+import type { Hook, HookPoint } from "../config/rules.js";
+import { appliesTo } from "../config/rules.js";
 import type { EventBody } from "../runs/events.js";
-import { clip } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
-import type { ImpliedCall } from "../tools/tool.js";
+import { clip } from "../text.js";
 import type { Checkout } from "../workspace/checkout.js";
 import { describeExit } from "../workspace/command.js";
-import { olderCalls } from "./implied.js";
+import type { ImpliedCall } from "./call.js";
+import { readOf } from "./call.js";
+import { ruledCalls } from "./implied.js";
 
 export interface HookContext {
   run: Run;
@@ -39,7 +40,7 @@ export async function runHooks(
   return undefined;
 }
 
-/** Runs each `before_tool` hook once for each call that the tool `by` implies, as the first older tool that it is for. */
+/** Runs each `before_tool` hook once for each call that the tool `by` implies, under the first name that the hook is for. */
 export async function runImpliedHooks(
   calls: readonly ImpliedCall[],
   by: string,
@@ -47,12 +48,17 @@ export async function runImpliedHooks(
 ): Promise<string | undefined> {
   for (const call of calls) {
     for (const hook of context.run.spec.workflow.hooks.before_tool) {
-      const older = olderCalls(call).find(({ tool_name }) => appliesTo(hook, tool_name));
-      const objection = older && (await runHook(hook, "before_tool", { ...older, implied_by: by }, context));
+      const ruled = ruledCalls(call).find(({ tool_name }) => appliesTo(hook, tool_name));
+      const objection = ruled && (await runHook(hook, "before_tool", { ...ruled, implied_by: by }, context));
       if (objection) return `${call.subject}: ${objection}`;
     }
   }
   return undefined;
+}
+
+/** Whether the hooks about reading let the tool `by` show a file. */
+export async function passesReadHooks(path: string, by: string, context: HookContext): Promise<boolean> {
+  return !(await runImpliedHooks([readOf(path)], by, context));
 }
 
 async function runHook(

@@ -1,36 +1,37 @@
-import type { Workflow } from "../config/workflows.js";
-import { type Ruling, ruleOnCall, ruleOnGrantedCommand, strictest } from "../guards/rules.js";
-import type { ImpliedCall } from "../tools/tool.js";
+import type { RuleLists, Ruling } from "../config/rules.js";
+import { RULED_AS, ruleOnCall, strictest } from "../config/rules.js";
+import { ruleOnGrantedCommand } from "../guards/command-rules.js";
+import type { ImpliedCall } from "./call.js";
 
-export interface OlderCall {
+export interface RuledCall {
   tool_name: string;
   tool_input: object;
 }
 
-/** The ways that the older tools could have made a call. Each has its usual fields, since a hook may count on them. */
-export function olderCalls({ kind, subject }: ImpliedCall): OlderCall[] {
+/** The calls by whose names rules and hooks know an implied one. Each has its usual fields, since a hook may count on them. */
+export function ruledCalls({ kind, subject }: ImpliedCall): RuledCall[] {
   switch (kind) {
     case "read":
-      return [{ tool_name: "read_file", tool_input: { path: subject } }];
+      return [{ tool_name: RULED_AS.read, tool_input: { path: subject } }];
     case "write":
       return [
-        { tool_name: "write_file", tool_input: { path: subject, content: "" } },
-        { tool_name: "edit_file", tool_input: { path: subject, old_text: "", new_text: "" } },
+        { tool_name: RULED_AS.write, tool_input: { path: subject, content: "" } },
+        { tool_name: RULED_AS.edit, tool_input: { path: subject, old_text: "", new_text: "" } },
       ];
     case "command":
-      return ["run_command", "run_test_suite"].map((tool_name) => ({
+      return [RULED_AS.command, RULED_AS.check].map((tool_name) => ({
         tool_name,
         tool_input: { command: subject },
       }));
   }
 }
 
-/** Only deny and ask rules count, so that allowing an older tool grants nothing new. */
-export function ruleOnImplied(lists: Workflow["approvals"], call: ImpliedCall): Ruling {
+/** Only deny and ask rules count, so that allowing one tool grants nothing new. */
+export function ruleOnImplied(lists: RuleLists, call: ImpliedCall): Ruling {
   const { kind, subject } = call;
   const ruling = strictest(
-    olderCalls(call).map(({ tool_name }) => {
-      if (tool_name === "run_command") return ruleOnGrantedCommand(lists, tool_name, subject);
+    ruledCalls(call).map(({ tool_name }) => {
+      if (tool_name === RULED_AS.command) return ruleOnGrantedCommand(lists, tool_name, subject);
       return ruleOnCall(lists, tool_name, [subject, subject.trim().replace(/ +/g, " ")]);
     }),
   );

@@ -1,20 +1,40 @@
 import { canInstall } from "../config/narrowing.js";
-import { ruleOnCall, strictest } from "../guards/rules.js";
+import { ruleOnCall, strictest } from "../config/rules.js";
+import { parseShell } from "../guards/shell.js";
 import type { Run } from "../runs/run.js";
-import { callsOfUpdates, updateDependencies } from "../tools/update-dependencies.js";
+import { quote } from "../workspace/toolchains/shell.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
+import type { ImpliedCall } from "./call.js";
+import { commandOf } from "./call.js";
 import { ruleOnImplied } from "./implied.js";
 
-/** The checks install a changed manifest by themselves, which must be no way round what stops `update_dependencies`. */
-export function mayAddPackages(run: Run, projects: readonly Project[]): boolean {
-  const { name } = updateDependencies;
+/** The checks install a changed manifest by themselves, which must be no way round what stops the tools that do. */
+export function mayAddPackages(
+  run: Run,
+  projects: readonly Project[],
+  installers: readonly string[],
+): boolean {
   const { approvals } = run.spec.workflow;
   const { verdict } = strictest([
-    ruleOnCall(approvals, name, [""]),
+    ...installers.map((name) => ruleOnCall(approvals, name, [""])),
     ...callsOfUpdates(projects).map((call) => ruleOnImplied(approvals, call)),
   ]);
   const wasApproved = [...run.progress.approvals.values()].some(
-    ({ tool, status }) => tool === name && status === "approved",
+    ({ tool, status }) => installers.includes(tool) && status === "approved",
   );
   return canInstall(run.workflow) && (verdict === "allow" || (verdict === "ask" && wasApproved));
+}
+
+/** A toolchain's own shell syntax hides nothing, so rules judge only the commands in it. */
+export function callsOfUpdates(projects: readonly Project[]): ImpliedCall[] {
+  return projects
+    .flatMap(({ update = "" }) => parseShell(update).commands)
+    .map(({ words }) =>
+      commandOf(
+        words
+          .filter((word) => !/^\w+=/.test(word))
+          .map(quote)
+          .join(" "),
+      ),
+    );
 }

@@ -1,17 +1,23 @@
+import type { z } from "zod";
 import { check, describeProblem } from "../config/problems.js";
+import type { Workflow } from "../config/workflows.js";
 import { Denial } from "../guards/denial.js";
 import type { ToolCall } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
-import { mcpTool } from "../tools/mcp-tool.js";
-import { findTool } from "../tools/registry.js";
-import type { ParsedCall } from "./parsed-call.js";
+
+interface Callable {
+  input: z.ZodType;
+  permitted(workflow: Workflow): boolean;
+}
 
 /** Refuses a call to a tool that the model was not shown or that a skill has ruled out, or with input that does not fit. */
-export async function parseCall(call: ToolCall, key: string, run: Run): Promise<ParsedCall> {
+export function parseCall<Found extends Callable>(
+  call: ToolCall,
+  tool: Found | undefined,
+  run: Run,
+): { tool: Found; input: unknown } {
   const offered = run.transcript.tools.map(({ name }) => name);
-  const external = run.progress.conventions?.mcp_tools.find(({ name }) => name === call.tool);
-  const tool = external ? await mcpTool(external) : offered.includes(call.tool) && findTool(call.tool);
-  if (!tool) {
+  if (!tool || !offered.includes(call.tool)) {
     throw new Denial(
       "schema",
       `This workflow has no tool "${call.tool}". It has: ${offered.join(", ") || "none"}.`,
@@ -19,9 +25,9 @@ export async function parseCall(call: ToolCall, key: string, run: Run): Promise<
   }
   // The list that the model is shown stays as it was, which keeps the cache warm.
   if (!tool.permitted(run.workflow))
-    throw new Denial("schema", `A loaded skill's permissions rule out ${tool.name} for the rest of the run.`);
+    throw new Denial("schema", `A loaded skill's permissions rule out ${call.tool} for the rest of the run.`);
   const input = check(tool.input, call.input);
   if (!input.ok)
-    throw new Denial("schema", `Malformed input for ${tool.name}: ${describeProblem(input.problem)}`);
-  return { key, tool, input: input.value };
+    throw new Denial("schema", `Malformed input for ${call.tool}: ${describeProblem(input.problem)}`);
+  return { tool, input: input.value };
 }

@@ -3,7 +3,7 @@ import { QueueServiceClient } from "@azure/storage-queue";
 import type { Environment } from "../config/settings.js";
 import { UserError } from "../errors.js";
 import { managedIdentity } from "./identity.js";
-import type { SendToQueue } from "./queue.js";
+import type { SendToQueue } from "./storage.js";
 
 // Both use the storage account that the Functions host itself is set up to use.
 

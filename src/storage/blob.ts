@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ContainerClient } from "@azure/storage-blob";
+import pLimit from "p-limit";
 import { UserError } from "../errors.js";
-import { Turns } from "../system/turns.js";
+import { KeyedMutex } from "../system/keyed-mutex.js";
 import { appendToLog, readLog } from "./blob-log.js";
 import { download, tolerate } from "./blob-requests.js";
 import type { Cursor, Listing, LogPage, Storage } from "./storage.js";
@@ -14,7 +15,7 @@ const PARALLEL_DELETES = 50;
 /** Objects are block blobs, logs are append blobs, and locks are leases. */
 export class BlobStorage implements Storage {
   readonly pollMs = 1000;
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   #hasContainer = false;
 
   constructor(private readonly container: ContainerClient) {}
@@ -73,15 +74,11 @@ export class BlobStorage implements Storage {
     await this.#ensureContainer();
     const names = [key];
     for await (const { name } of this.container.listBlobsFlat({ prefix: `${key}/` })) names.push(name);
-    while (names.length > 0) {
-      await Promise.all(
-        names.splice(0, PARALLEL_DELETES).map((name) => this.container.getBlobClient(name).deleteIfExists()),
-      );
-    }
+    await pLimit(PARALLEL_DELETES).map(names, (name) => this.container.getBlobClient(name).deleteIfExists());
   }
 
   exclusive<T>(name: string, work: () => Promise<T>): Promise<T> {
-    return this.#turns.take(name, async () => {
+    return this.#mutex.run(name, async () => {
       const key = `locks/${name}`;
       const lease = this.container.getBlobClient(key).getBlobLeaseClient();
       // The blob stays between uses, which saves a request each time.

@@ -1,17 +1,6 @@
-import { type Stats, statSync } from "node:fs";
 import { type FileHandle, mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
-import { hasCode } from "../errors.js";
-
-/** Synchronous, since most looks find nothing new, and a trip to the thread pool costs ten times the call. */
-export function statIfExists(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch (error) {
-    if (hasCode(error, "ENOTDIR")) return undefined;
-    throw error;
-  }
-}
+import { statIfExists } from "../system/files.js";
 
 export async function withFile<T>(
   path: string,

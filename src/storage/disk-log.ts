@@ -2,7 +2,8 @@ import { statSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { hasCode } from "../errors.js";
-import { makeFolder, statIfExists, syncFolder, withFile } from "./disk-files.js";
+import { statIfExists } from "../system/files.js";
+import { makeFolder, syncFolder, withFile } from "./disk-files.js";
 import type { Cursor, LogPage } from "./storage.js";
 
 const KEPT_OPEN_MS = 3000;

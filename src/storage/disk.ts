@@ -2,10 +2,12 @@ import { randomUUID } from "node:crypto";
 import { type FileHandle, link, readdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasCode, ifExists, messageOf } from "../errors.js";
+import { LRUCache } from "lru-cache";
+import { hasCode, messageOf } from "../errors.js";
 import { withLock } from "../system/file-lock.js";
-import { Turns } from "../system/turns.js";
-import { makeFolder, statIfExists, syncFolder, withFile } from "./disk-files.js";
+import { ifExists, statIfExists } from "../system/files.js";
+import { KeyedMutex } from "../system/keyed-mutex.js";
+import { makeFolder, syncFolder, withFile } from "./disk-files.js";
 import { DiskLogs, writeAt } from "./disk-log.js";
 import type { AppendOptions, Cursor, Listing, LogPage, Storage } from "./storage.js";
 
@@ -16,9 +18,9 @@ const LARGE_FOLDER = 500;
 /** Objects are files, and logs are files of JSON lines. Any number of processes can share the folder. */
 export class DiskStorage implements Storage {
   readonly pollMs = 200;
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   readonly #logs = new DiskLogs();
-  readonly #listings = new Map<string, { changedAt: number; names: string[] }>();
+  readonly #listings = new LRUCache<string, { changedAt: number; names: string[] }>({ max: 16 });
 
   constructor(
     readonly root: string,
@@ -85,7 +87,7 @@ export class DiskStorage implements Storage {
   }
 
   exclusive<T>(name: string, work: () => Promise<T>): Promise<T> {
-    return this.#turns.take(name, () => withLock(join(this.root, "locks", encodeURIComponent(name)), work));
+    return this.#mutex.run(name, () => withLock(join(this.root, "locks", encodeURIComponent(name)), work));
   }
 
   /** Sorted. A large folder is read again only if it has changed. */

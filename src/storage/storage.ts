@@ -50,3 +50,9 @@ export interface Storage {
   /** Runs `work` while no other live process is doing so under the same name. */
   exclusive<T>(name: string, work: () => Promise<T>): Promise<T>;
 }
+
+/** A message that fails this often goes to `<queue>-poison`. It is the Functions host's default. */
+export const MOST_DELIVERIES = 5;
+
+/** Sends text to a queue, whose triggered function gets it at least once. */
+export type SendToQueue = (queue: string, text: string) => Promise<void>;

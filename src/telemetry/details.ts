@@ -1,6 +1,8 @@
 // What each kind of span says, in OpenTelemetry's GenAI conventions where they have a name for it.
 
-import type { EventOf, RunEvent, Usage } from "../runs/events.js";
+import type { Usage } from "../model/cost.js";
+import type { EventOf, RunEvent } from "../runs/events.js";
+import { roleFields } from "../runs/role.js";
 import type { Run } from "../runs/run.js";
 import { asMessages, type Span } from "./span.js";
 
@@ -9,6 +11,7 @@ export type Detail = Omit<Span, "traceId" | "id" | "parentId" | "start" | "end">
 
 export function runSpan({ spec, progress }: Run, finished: EventOf<"finished">): Detail {
   const { status, stop_reason, answer } = finished;
+  const { batch_id, parent_id, trial } = roleFields(spec.role);
   return {
     name: `invoke_agent ${spec.workflow.name}`,
     start: Date.parse(spec.created_at),
@@ -22,9 +25,9 @@ export function runSpan({ spec, progress }: Run, finished: EventOf<"finished">):
       "sixphase.iterations": progress.iteration,
       // Under a name of its own, so that adding up every span's cost counts each call once.
       "sixphase.run_cost_usd": finished.cost_usd ?? undefined,
-      "sixphase.batch_id": spec.batch?.id,
-      "sixphase.parent_id": spec.parent_id,
-      "sixphase.trial": spec.trial?.kind ?? "none",
+      "sixphase.batch_id": batch_id ?? undefined,
+      "sixphase.parent_id": parent_id ?? undefined,
+      "sixphase.trial": trial?.kind ?? "none",
       "error.type": status === "failed" ? stop_reason : undefined,
     },
     text: {
@@ -129,8 +132,33 @@ export function momentSpan(event: RunEvent): Detail | undefined {
         "sixphase.tokens_before": event.tokens_before,
         "sixphase.tokens_after": event.tokens_after,
       });
-    default:
+    case "notice":
+    case "setup":
+    case "fallback":
+    case "phase":
+    case "forked":
+    case "message":
+    case "delegation":
+    case "delegation_ended":
+    case "conventions":
+    case "instructions":
+    case "skill":
+    case "context":
+    case "note":
+    case "model_call":
+    case "thinking_dropped":
+    case "thought":
+    case "critique":
+    case "reply":
+    case "tool_call":
+    case "tool_result":
+    case "conflict":
+    case "checkpoint":
+    case "verification":
+    case "finished":
       return undefined;
+    default:
+      return event satisfies never;
   }
 }
 

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { clip } from "../runs/markup.js";
+import { clip } from "../text.js";
 
 export type Attributes = Record<string, string | number | boolean | string[] | undefined>;
 

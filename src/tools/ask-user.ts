@@ -1,18 +1,17 @@
 import { z } from "zod";
-import { defineTool, type Tool } from "./tool.js";
+import { defineTool } from "./tool.js";
 
-export const askUser: Tool = defineTool({
+export default defineTool({
   name: "ask_user",
   description:
     "Asks the person who gave you the task a question. The run stops until they answer, which may take hours, so " +
     "ask only what the repository cannot tell you and a wrong guess would be costly. Offer the options you see.",
   input: z.strictObject({ question: z.string().trim().min(1).max(4000) }),
-  effect: "read",
+  traits: { scheduling: "parallel", alwaysAsks: "The agent has a question." },
   permitted: ({ permissions }) => permissions.ask_user,
   subjects: ({ question }) => [question],
-  alwaysAsks: "The agent has a question.",
 
-  async run(_input, { run }, key) {
+  async run(_input, { run }, { key }) {
     const { status, answer } = run.progress.approvals.get(key) ?? {};
     if (status === "approved") return { text: `The user answered: ${answer ?? "Yes."}` };
     const outcome =

@@ -7,9 +7,9 @@ export const STORED_OUTPUT = "output://";
 const MOST_CHARACTERS = 30_000;
 const LONGEST_LINE = 300;
 
-/** How long one result may be, so that a whole batch takes under a third of the context budget. */
-export function resultLimit(contextBudget: number, callsInBatch: number): number {
-  const share = (contextBudget * 0.9) / Math.max(2, callsInBatch);
+/** How long one result may be, so that all of a reply's take under a third of the context budget. */
+export function resultLimit(contextBudget: number, callsInReply: number): number {
+  const share = (contextBudget * 0.9) / Math.max(2, callsInReply);
   return Math.floor(Math.max(4 * LONGEST_LINE, Math.min(MOST_CHARACTERS, share)));
 }
 
@@ -26,7 +26,7 @@ export async function cutToFit(
     // Long lines are folded, or a minified file could never be read a part at a time.
     lines = lines.flatMap((line) => line.match(new RegExp(`.{1,${LONGEST_LINE}}`, "gsu")) ?? [""]);
     const name = createHash("sha256").update(text).digest("hex").slice(0, 12);
-    await store.attach(run.id, `outputs/${name}`, lines.join("\n"));
+    await store.saveArtifact(run.id, `outputs/${name}`, lines.join("\n"));
     source = { path: STORED_OUTPUT + name, firstLine: 1 };
   }
 

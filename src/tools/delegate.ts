@@ -1,15 +1,68 @@
 import { z } from "zod";
-import { defineTool, type Tool } from "./tool.js";
+import { UserError } from "../errors.js";
+import { policyOf } from "../launch/orchestration.js";
+import type { ChildRequest } from "../runs/child.js";
+import { createChild, returnKey } from "../runs/child.js";
+import { newRunId } from "../runs/id.js";
+import type { Run } from "../runs/run.js";
+import { Suspension } from "../runs/suspension.js";
+import type { Checkout } from "../workspace/checkout.js";
+import type { ToolContext, ToolOutput } from "./tool.js";
+import { defineTool, ToolError } from "./tool.js";
 
-export const delegate: Tool = defineTool({
+export default defineTool({
   name: "delegate",
   description:
     "Hands a self-contained task to another agent, and waits for its answer. It starts from your files as they are " +
     "now, knows nothing of this conversation, and spends from your budget. If it completes, its edits become yours.",
   describe: ({ delegates = [] }) => `The workflows: ${delegates.join(", ")}.`,
   input: z.strictObject({ workflow: z.string().min(1), task: z.string().trim().min(1).max(100_000) }),
-  effect: "delegation",
+  traits: { scheduling: "alone", mutating: true },
   permitted: ({ delegates = [] }) => delegates.length > 0,
   subjects: ({ workflow }) => [workflow],
-  run: (request, context, key) => context.delegate(request, key),
+
+  // The first pass makes the child, and the pass after the child's end reports on it.
+  async run(request, context, { key }) {
+    const { run, store, checkout, once, emit } = context;
+    const id = await once(`child of ${key}`, async () => newRunId());
+    const child = (await store.find(id)) ?? (await create({ id, ...request }, context));
+    if (run.has(returnKey(id))) return report(child, run, checkout);
+    await once(`start of ${id}`, async () =>
+      emit({ type: "delegation", run_id: id, workflow: request.workflow }),
+    );
+    throw new Suspension({ kind: "child", runId: id, policy: policyOf(child) });
+  },
 });
+
+async function create(request: Omit<ChildRequest, "entries">, context: ToolContext): Promise<Run> {
+  const { run, checkout, store, pinning } = context;
+  const entries = await checkout.history.git.list([
+    "ls-tree",
+    "-z",
+    "--name-only",
+    run.progress.checkpoint.tree,
+  ]);
+  return createChild(run, { ...request, entries }, { ...pinning, store }).catch((error) => {
+    throw error instanceof UserError ? new ToolError(error.message) : error;
+  });
+}
+
+/** The parent learns the answer and the summary, and never the trace. */
+async function report(child: Run, parent: Run, checkout: Checkout): Promise<ToolOutput> {
+  const { finished, checkpoint } = child.progress;
+  if (!finished) throw new ToolError(`Run ${child.id} was stopped from outside. None of its work was kept.`);
+  const summary = `Summary: ${finished.reasoning_summary}`;
+  if (finished.status !== "completed") {
+    throw new ToolError(
+      `It ended as "${finished.stop_reason}", and none of its edits were kept. ${finished.error ?? ""}\n${summary}`,
+    );
+  }
+  const lines = [`Answer: ${finished.answer}`, summary];
+  if (checkpoint.tree !== parent.progress.checkpoint.tree) {
+    await checkout.history.receive(child.id, child.progress.commits);
+    const changes = await checkout.history.changes(parent.progress.checkpoint.tree, checkpoint.tree);
+    await checkout.revertTo(checkpoint);
+    lines.push(`Its edits are now in your files: ${changes.map(({ path }) => path).join(", ")}`);
+  }
+  return { text: lines.join("\n\n") };
+}

@@ -1,13 +1,15 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { canWrite } from "../config/narrowing.js";
+import { writeOf } from "../safety/call.js";
 import { describeEntry, describeLeftovers, findEntry } from "./entries.js";
-import { canWrite, defineTool, type Tool, writeOf } from "./tool.js";
+import { defineTool } from "./tool.js";
 
-export const deleteFile: Tool = defineTool({
+export default defineTool({
   name: "delete_file",
   description: "Deletes a file, or a folder with all its files. For a symlink, it deletes the link itself.",
   input: z.strictObject({ path: z.string().min(1) }),
-  effect: "write",
+  traits: { scheduling: "sequential", mutating: true, inSingleShot: true },
   permitted: canWrite,
   subjects: ({ path }) => [path, posix.normalize(path)],
   implies: async ({ path }, context) => (await findEntry(path, context)).files.map(writeOf),

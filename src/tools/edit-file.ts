@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { canRead, canWrite } from "../config/narrowing.js";
 import { hasReadHooks, isFreelyReadable } from "../guards/readable.js";
+import { passesReadHooks } from "../safety/hook.js";
 import { describeNearMatch } from "./near-match.js";
 import {
   linesOf,
@@ -9,7 +11,8 @@ import {
   saveTextFile,
   withLineEndingsOf,
 } from "./text-file.js";
-import { canRead, canWrite, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+import type { ToolContext } from "./tool.js";
+import { defineTool, ToolError } from "./tool.js";
 
 const LINES_LISTED = 20;
 
@@ -19,7 +22,7 @@ interface Span {
   line: number;
 }
 
-export const editFile: Tool = defineTool({
+export default defineTool({
   name: "edit_file",
   description:
     "Replaces one piece of a file. old_text must occur exactly once, so include enough of the lines around it. " +
@@ -30,7 +33,7 @@ export const editFile: Tool = defineTool({
     new_text: z.string(),
     replace_all: z.boolean().optional().describe("Replace every occurrence, however many there are."),
   }),
-  effect: "write",
+  traits: { scheduling: "sequential", mutating: true, inSingleShot: true },
   permitted: canWrite,
   path: ({ path }) => path,
 
@@ -117,7 +120,7 @@ async function describeMiss(
   wanted: string,
   context: ToolContext,
 ): Promise<string> {
-  const mayShow = rulesAllowReading(path, context) && (await context.passesReadHooks(path, "edit_file"));
+  const mayShow = rulesAllowReading(path, context) && (await passesReadHooks(path, "edit_file", context));
   const near = mayShow
     ? describeNearMatch(
         context.secrets.redact(text.replaceAll("\r\n", "\n")),

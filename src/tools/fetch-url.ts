@@ -4,24 +4,25 @@ import { get as getHttp, type IncomingMessage } from "node:http";
 import { get as getHttps } from "node:https";
 import type { LookupFunction } from "node:net";
 import { z } from "zod";
+import { webUrl } from "../config/urls.js";
 import { messageOf } from "../errors.js";
 import { Denial } from "../guards/denial.js";
 import { vetUrl } from "../guards/network.js";
-import { defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+import { defineTool, type ToolContext, ToolError } from "./tool.js";
 
 const MOST_REDIRECTS = 5;
 const MOST_BYTES = 2 * 1024 * 1024;
 const TIME_LIMIT_MS = 30_000;
 const TEXT_TYPES = /^$|^text\/|json|xml|javascript|yaml/i;
 
-export const fetchUrl: Tool = defineTool({
+export default defineTool({
   name: "fetch_url",
   description:
     "Gets a text document over HTTP or HTTPS. Only hosts that the operator has listed can be reached.",
   input: z.strictObject({
-    url: z.url({ protocol: /^https?$/, error: "must be an http or https URL." }).max(4000),
+    url: webUrl.max(4000),
   }),
-  effect: "read",
+  traits: { scheduling: "parallel" },
   permitted: ({ permissions }) => permissions.net_access,
   subjects: ({ url }) => [url, new URL(url).href],
 

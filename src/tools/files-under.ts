@@ -1,6 +1,7 @@
 import { lstat, readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
-import { hasCode, ifExists } from "../errors.js";
+import { hasCode } from "../errors.js";
+import { ifExists } from "../system/files.js";
 import { isGitFolder } from "../workspace/boundary.js";
 import type { Checkout } from "../workspace/checkout.js";
 

@@ -1,34 +1,32 @@
 import { dirname } from "node:path";
-import { hasNetwork } from "../config/narrowing.js";
+import { canWrite, hasNetwork } from "../config/narrowing.js";
+import type { Shell } from "../environments/context.js";
 import { Denial } from "../guards/denial.js";
 import { isWithheld } from "../guards/readable.js";
-import type { Checkpoint } from "../runs/events.js";
+import { readOf, writeOf } from "../safety/call.js";
+import { validateChanges } from "../safety/validation.js";
 import { describeExit } from "../workspace/command.js";
 import { allFiles, changedPaths, keepPaths } from "../workspace/command-changes.js";
-import type { Shell } from "../workspace/environments/context.js";
+import type { Checkpoint } from "../workspace/owner.js";
 import { UnusableChanges } from "../workspace/session/apply-changes.js";
-import { validateChanges } from "./permitted-files.js";
-import { canWrite, readOf, type ToolContext, ToolError, type ToolOutput, writeOf } from "./tool.js";
+import { permit } from "./dispatch.js";
+import type { CallHandle, ToolContext, ToolOutput } from "./tool.js";
+import { ToolError } from "./tool.js";
 
 // What the tools that run something and keep its changes have in common.
 
-export interface Call {
-  tool: string;
-  key: string;
-}
-
 /** How a command went, and which of its changes are to be kept. */
-export interface Outcome {
+export interface CommandOutcome {
   text: string;
   failed: boolean;
   paths: string[];
 }
 
 /** An outcome that waits for a person, with its changes stored apart from the run's checkpoints. */
-type Held = Outcome & { checkpoint: Checkpoint };
+type Held = CommandOutcome & { checkpoint: Checkpoint };
 
 const PATHS_LISTED = 10;
-const UNKNOWN =
+export const OUTCOME_UNKNOWN =
   "The outcome of this command is unknown: Sixphase or its sandbox was interrupted while it ran. Its changes to the " +
   "repository were undone, but any other effects may have happened. Check before you repeat it.";
 const NO_HISTORY =
@@ -36,29 +34,28 @@ const NO_HISTORY =
 
 /** Does the work, and keeps its changes if a write to each path would be allowed. A question does not repeat the work. */
 export async function keepingChanges(
-  { tool, key }: Call,
+  call: CallHandle,
   context: ToolContext,
-  work: () => Promise<Outcome>,
+  work: () => Promise<CommandOutcome>,
 ): Promise<ToolOutput> {
   const { run, checkout } = context;
-  const heldKey = `${key}:held`;
-  const held = run.resultOf(heldKey) as Held | undefined;
+  const held = call.held as Held | undefined;
   const outcome = held ?? (await work().catch(undone));
   const { text, failed, paths } = outcome;
   if (!held) await validateChanges(paths, context).catch(undone);
 
   // A command can change a withheld file only by moving a folder above it.
   const calls = [...paths.map(writeOf), ...paths.filter((path) => isWithheld(run.spec, path)).map(readOf)];
-  await context.permit(calls, `${key}.changes`, tool).catch(async (error) => {
+  await permit(calls, `${call.key}.changes`, call.tool, context).catch(async (error) => {
     if (held || error instanceof Denial) undone(error);
     await keepPaths(checkout, paths);
     const checkpoint = await checkout.history.save(await checkout.stagedTree(), run.progress.checkpoint);
     const result: Held = { ...outcome, text: context.secrets.redact(text), checkpoint };
-    await run.append({ key: heldKey, result, iteration: run.progress.iteration, events: [] });
+    await call.hold(result);
     throw error;
   });
   if (held) {
-    await checkout.history.receiveCommits(run.id, [held.checkpoint.commit]);
+    await checkout.history.receive(run.id, [held.checkpoint.commit]);
     await checkout.revertTo(held.checkpoint);
   } else await keepPaths(checkout, paths);
 
@@ -66,29 +63,20 @@ export async function keepingChanges(
   return { text };
 }
 
-/** Runs a command of the agent's choice. One that may have had an effect which no checkpoint undoes is never run again. */
+/** Runs a command of the agent's choice. `begin` is called once only the command itself is left. */
 export async function runInCheckout(
   command: string,
-  {
-    key,
-    isRepeatable,
-    ready,
-  }: { key: string; isRepeatable: boolean; ready(context: ToolContext): Promise<Shell> },
+  { ready, begin }: { ready(context: ToolContext): Promise<Shell>; begin?(): Promise<void> },
   context: ToolContext,
-): Promise<Outcome & { output: string }> {
+): Promise<CommandOutcome & { output: string }> {
   const { run, checkout } = context;
-  if (run.has(key)) throw new ToolError(UNKNOWN);
   const shell = await ready(context);
   const before = await allFiles(checkout);
   const hide = await withheldFiles(before, context);
-  if (!isRepeatable) await run.append({ key, iteration: run.progress.iteration, events: [] });
+  await begin?.();
 
   const result = await shell.run(command, { purpose: "edit", network: hasNetwork(run.workflow), hide });
-  const changed = await changedPaths(checkout);
-  const { repositories, changed: paths } = checkout.session?.listing ?? {
-    ...changed,
-    changed: changed.paths,
-  };
+  const { repositories, paths } = await checkout.commandChanges();
   const isKept = canWrite(run.workflow);
   const known = new Set(before);
   const ignored = (await checkout.ignoredFiles()).filter((path) => !known.has(path));
@@ -109,17 +97,13 @@ export async function runInCheckout(
     text: notes.filter(Boolean).join("\n"),
     output: result.output,
     failed,
-    paths: isKept ? changed.paths : [],
+    paths: isKept ? (await changedPaths(checkout)).paths : [],
   };
 }
 
 /** Those of the starting commit count even once they are gone, since git's history has them. */
 export async function withheldFiles(present: readonly string[], context: ToolContext): Promise<string[]> {
-  const { run, checkout } = context;
-  return withheldAmong(
-    [...new Set([...present, ...(await checkout.history.files(run.spec.source.tree))])],
-    context,
-  );
+  return withheldAmong([...new Set([...present, ...(await context.checkout.startingFiles())])], context);
 }
 
 /** A folder stands for all that is in it, since a sandbox can cover only so many paths. */

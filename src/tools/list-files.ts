@@ -2,16 +2,16 @@ import { posix } from "node:path";
 import { runInNewContext } from "node:vm";
 import picomatch from "picomatch";
 import { z } from "zod";
+import { canRead } from "../config/narrowing.js";
+import { afterApproval, isOpenTo } from "../config/rules.js";
 import { protectedFiles } from "../guards/protected-files.js";
-import { isOpenTo } from "../guards/readable.js";
-import { afterApproval } from "../guards/rules.js";
 import { asFolder, filesUnder } from "./files-under.js";
 import { countingWithheld, naming, withNotes } from "./notes.js";
-import { canRead, defineTool, type Tool, ToolError } from "./tool.js";
+import { defineTool, ToolError } from "./tool.js";
 
 const TIME_LIMIT_MS = 2000;
 
-export const listFiles: Tool = defineTool({
+export default defineTool({
   name: "list_files",
   description:
     "Lists the repository's files, recursively. What git ignores is left out, unless path names it.",
@@ -23,7 +23,7 @@ export const listFiles: Tool = defineTool({
       .optional()
       .describe('Only files that match, such as "*.ts" or "src/**/*.test.js".'),
   }),
-  effect: "read",
+  traits: { scheduling: "parallel" },
   permitted: canRead,
   path: ({ path }) => path ?? ".",
   subjects: ({ path = "." }) => asFolder(path),

@@ -3,12 +3,21 @@ import { Denial } from "../guards/denial.js";
 import { McpFailure } from "../mcp/failure.js";
 import { compileInput } from "../mcp/input-schema.js";
 import type { McpTool } from "../runs/events.js";
-import { clip } from "../runs/markup.js";
+import { clip } from "../text.js";
+import type { Traits } from "./tool.js";
 import { defineTool, type Tool, ToolError } from "./tool.js";
 
 const MOST_CHARACTERS = 2 * 1024 * 1024;
 const CHECK_FIRST =
   "The outcome of this call is unknown: it may have had its effect. Check before you repeat it.";
+
+/** A server's word that a tool only reads is not taken, and no checkpoint undoes what it did. */
+export const MCP_TRAITS: Traits = {
+  scheduling: "alone",
+  mutating: true,
+  needsRule: "whole",
+  atMostOnce: `Sixphase was interrupted while it waited for the server. ${CHECK_FIRST}`,
+};
 
 /** A server's tool, as one that the layers can take like any other. */
 export async function mcpTool({ name, server, own_name, description, input_schema }: McpTool): Promise<Tool> {
@@ -16,21 +25,18 @@ export async function mcpTool({ name, server, own_name, description, input_schem
     name,
     description,
     input: await compileInput(input_schema),
-    effect: "external",
+    traits: MCP_TRAITS,
     permitted: ({ mcp_servers = [] }) => mcp_servers.includes(server),
     subjects: (input) => [JSON.stringify(input)],
 
-    async run(input, { run, checkout, mcp, secrets, signal }, key) {
-      // No checkpoint undoes what a server did, so a call that may have run is never made again.
-      if (run.has(key))
-        throw new ToolError(`Sixphase was interrupted while it waited for the server. ${CHECK_FIRST}`);
+    async run(input, { run, checkout, mcp, secrets, signal }, { key, begin }) {
       const json = JSON.stringify(input);
       if (JSON.stringify(secrets.redactAll(input)) !== json)
         throw new Denial("validation", "The input holds a secret.");
 
       const result = await mcp
         .use(run.spec, server, { tag: checkout.history.tag, signal }, async (connection) => {
-          await run.append({ key, iteration: run.progress.iteration, events: [] });
+          await begin();
           return connection.call(own_name, input, signal);
         })
         .catch((error) => {

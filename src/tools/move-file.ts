@@ -2,10 +2,13 @@ import { randomUUID } from "node:crypto";
 import { lstat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { z } from "zod";
-import { ifExists } from "../errors.js";
+import { canWrite } from "../config/narrowing.js";
+import { readOf, writeOf } from "../safety/call.js";
+import { requireWritable } from "../safety/validation.js";
+import { ifExists } from "../system/files.js";
 import { describeEntry, describeLeftovers, type Entry, exists, findEntry, locateEntry } from "./entries.js";
-import { requireWritable } from "./permitted-files.js";
-import { canWrite, defineTool, readOf, type Tool, type ToolContext, ToolError, writeOf } from "./tool.js";
+import type { ToolContext } from "./tool.js";
+import { defineTool, ToolError } from "./tool.js";
 
 const inputSchema = z.strictObject({
   from: z.string().min(1),
@@ -19,13 +22,13 @@ interface Move {
   targets: string[];
 }
 
-export const moveFile: Tool = defineTool({
+export default defineTool({
   name: "move_file",
   description:
     "Moves or renames a file or a folder, and creates any folders it needs. It replaces nothing that exists, " +
     "and does not update imports or other references.",
   input: inputSchema,
-  effect: "write",
+  traits: { scheduling: "sequential", mutating: true, inSingleShot: true },
   permitted: canWrite,
   subjects: ({ from, to }) => [from, to, posix.normalize(from), posix.normalize(to)],
 

@@ -1,10 +1,12 @@
 import { z } from "zod";
-import { describeImage, inspectImage } from "../runs/image.js";
+import { canRead } from "../config/narrowing.js";
+import { describeImage, inspectImage } from "../model/image.js";
 import { STORED_OUTPUT } from "./cut.js";
 import { BinaryFile, hashOf, linesOf, numbered, requireTextFile } from "./text-file.js";
-import { canRead, defineTool, type Tool, type ToolContext, ToolError, type ToolOutput } from "./tool.js";
+import type { ToolContext, ToolOutput } from "./tool.js";
+import { defineTool, ToolError } from "./tool.js";
 
-export const readFile: Tool = defineTool({
+export default defineTool({
   name: "read_file",
   description:
     "Reads a text file. Each line comes after its number and a tab, which are not part of the file. " +
@@ -14,7 +16,7 @@ export const readFile: Tool = defineTool({
     offset: z.int().nonnegative().optional().describe("The first line to read, counting from 1."),
     limit: z.int().positive().optional().describe("How many lines to read. Default: all."),
   }),
-  effect: "read",
+  traits: { scheduling: "parallel" },
   permitted: canRead,
   path: ({ path }) => (path.startsWith(STORED_OUTPUT) ? undefined : path),
 
@@ -39,7 +41,7 @@ async function open(path: string, context: ToolContext): Promise<ToolOutput> {
   if (path.startsWith(STORED_OUTPUT)) {
     const name = path.slice(STORED_OUTPUT.length);
     const stored =
-      /^\w{1,64}$/.test(name) && (await context.store.attachment(context.run.id, `outputs/${name}`));
+      /^\w{1,64}$/.test(name) && (await context.store.artifact(context.run.id, `outputs/${name}`));
     if (!stored) throw new ToolError(`There is no stored output ${path}.`);
     return { text: stored.toString() };
   }
@@ -58,6 +60,6 @@ async function openImage(path: string, binary: BinaryFile, { store, run }: ToolC
   if (!found) throw binary;
   if ("problem" in found) throw new ToolError(`${path} ${found.problem} Carry on without seeing it.`);
   const { image } = found;
-  await store.attach(run.id, `images/${image.hash}`, binary.bytes);
+  await store.saveArtifact(run.id, `images/${image.hash}`, binary.bytes);
   return { text: describeImage(image), image, file: { path, hash: hashOf(binary.bytes) } };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { defineTool, type Tool } from "./tool.js";
+import { defineTool } from "./tool.js";
 
-export const reportBlocked: Tool = defineTool({
+export default defineTool({
   name: "report_blocked",
   description:
     "Ends the run as failed, when the task cannot be done with your tools and permissions. Use it in place of " +
@@ -14,7 +14,7 @@ export const reportBlocked: Tool = defineTool({
       .max(4000)
       .describe("What stops you, and what a person could do about it."),
   }),
-  effect: "ending",
+  traits: { scheduling: "alone" },
   // A critic that cannot confirm a change rejects it, with reasons that the next attempt can use.
   permitted: ({ name }) => name !== "critic",
   subjects: ({ reason }) => [reason],

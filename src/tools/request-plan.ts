@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { defineTool, type Tool } from "./tool.js";
+import { defineTool } from "./tool.js";
 
-export const requestPlan: Tool = defineTool({
+export default defineTool({
   name: "request_plan",
   description:
     "Asks for a planning step before your next action. Use it when you face a real choice or have lost the thread.",
   input: z.strictObject({ reason: z.string().optional() }),
-  effect: "read",
+  traits: { scheduling: "parallel" },
   permitted: ({ thought_mode, thinking_level }) => thought_mode === "sparse" && thinking_level !== "off",
-  run: async () => ({ text: "You will be asked for a plan next." }),
+  run: async () => ({ text: "You will be asked for a plan next.", wants_plan: true }),
 });

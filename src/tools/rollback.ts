@@ -1,17 +1,18 @@
 import { z } from "zod";
-import { canWrite, defineTool, type Tool, ToolError } from "./tool.js";
+import { canWrite } from "../config/narrowing.js";
+import { defineTool, ToolError } from "./tool.js";
 
-export const rollback: Tool = defineTool({
+export default defineTool({
   name: "rollback",
   description:
     "Puts every file back as it was at the end of an earlier iteration, to leave a dead end. " +
     "Each tool output shows its iteration. Iteration 0 is the repository as you found it.",
   input: z.strictObject({ iteration: z.int().nonnegative() }),
-  effect: "write",
+  traits: { scheduling: "sequential", mutating: true },
   permitted: canWrite,
   subjects: ({ iteration }) => [String(iteration)],
 
-  async run({ iteration }, { run, checkout, known }) {
+  async run({ iteration }, { run, checkout }) {
     const { progress } = run;
     if (iteration >= progress.iteration) {
       throw new ToolError(
@@ -19,8 +20,10 @@ export const rollback: Tool = defineTool({
       );
     }
     await checkout.revertTo(progress.checkpointAt(iteration));
-    known.clear();
     const moment = iteration === 0 ? "the start of the run" : `the end of iteration ${iteration}`;
-    return { text: `The files are as they were at ${moment}. Read a file again before you edit it.` };
+    return {
+      text: `The files are as they were at ${moment}. Read a file again before you edit it.`,
+      reverted: true,
+    };
   },
 });

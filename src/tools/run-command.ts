@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { commandSchema } from "../config/repository.js";
-import { readyForCommands } from "../workspace/environments/ready.js";
-import { keepingChanges, runInCheckout } from "./keep-changes.js";
-import { defineTool, type Tool } from "./tool.js";
+import { readyForCommands } from "../environments/ready.js";
+import { keepingChanges, OUTCOME_UNKNOWN, runInCheckout } from "./keep-changes.js";
+import { defineTool } from "./tool.js";
 
-export const runCommand: Tool = defineTool({
+export default defineTool({
   name: "run_command",
   description:
     "Runs a shell command (POSIX sh) at the repository's root, with no input, and stops everything it started " +
@@ -14,15 +14,21 @@ export const runCommand: Tool = defineTool({
       ? "It cannot install packages: use update_dependencies for that."
       : "It may have to wait for a person's approval, so prefer the other tools, and keep it simple.",
   input: z.strictObject({ command: commandSchema }),
-  effect: "command",
+  traits: {
+    scheduling: "alone",
+    mutating: true,
+    runsCode: true,
+    needsRule: "shell",
+    atMostOnce: OUTCOME_UNKNOWN,
+  },
   permitted: ({ permissions }) => permissions.shell_exec !== false,
   subjects: ({ command }) => [command],
 
-  run: ({ command }, context, key) =>
-    keepingChanges({ tool: "run_command", key }, context, async () => {
+  run: ({ command }, context, call) =>
+    keepingChanges(call, context, async () => {
       const { output, ...outcome } = await runInCheckout(
         command,
-        { key, isRepeatable: false, ready: readyForCommands },
+        { begin: call.begin, ready: readyForCommands },
         context,
       );
       return { ...outcome, text: `${outcome.text}\n${output}`.trimEnd() };

@@ -1,11 +1,13 @@
 import { z } from "zod";
-import { hasNetwork } from "../config/narrowing.js";
+import { canWrite, hasNetwork } from "../config/narrowing.js";
 import { suggest } from "../config/problems.js";
-import { readyForScripts } from "../workspace/environments/ready.js";
+import { readyForScripts } from "../environments/ready.js";
+import { commandOf } from "../safety/call.js";
 import { scriptsOf } from "../workspace/profile.js";
 import { withArguments } from "./arguments.js";
-import { keepingChanges, runInCheckout, someOf } from "./keep-changes.js";
-import { canWrite, commandOf, defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+import { keepingChanges, OUTCOME_UNKNOWN, runInCheckout, someOf } from "./keep-changes.js";
+import type { ToolContext } from "./tool.js";
+import { defineTool, ToolError } from "./tool.js";
 
 const inputSchema = z.strictObject({
   name: z.string().min(1).max(300),
@@ -21,24 +23,24 @@ const inputSchema = z.strictObject({
     .describe("Each is passed on as one argument, as it is. No shell syntax."),
 });
 
-export const runScript: Tool = defineTool({
+export default defineTool({
   name: "run_script",
   description:
     "Runs one of the repository's scripts by name, and keeps its changes to files. Use it for a formatter, a " +
     "generator, a build or a snapshot update. The script must end by itself, and cannot download anything.",
   input: inputSchema,
-  effect: "script",
+  traits: { scheduling: "alone", mutating: true, runsCode: true, atMostOnce: OUTCOME_UNKNOWN },
   permitted: canWrite,
   subjects: ({ name, args = [] }) => [name, [name, ...args].join(" ")],
   implies: async (input, context) => [commandOf(await commandFor(input, context))],
 
-  run: (input, context, key) =>
-    keepingChanges({ tool: "run_script", key }, context, async () => {
+  run: (input, context, call) =>
+    keepingChanges(call, context, async () => {
       const isRepeatable = !hasNetwork(context.run.workflow) && (await context.isConfined());
       const command = await commandFor(input, context);
       const { output, ...outcome } = await runInCheckout(
         command,
-        { key, isRepeatable, ready: readyForScripts },
+        { begin: isRepeatable ? undefined : call.begin, ready: readyForScripts },
         context,
       );
       const changes =

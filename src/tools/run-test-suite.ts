@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { runChecks } from "../workspace/checks.js";
-import { changedPaths } from "../workspace/command-changes.js";
-import { dropUnworkable } from "../workspace/environments/check-tree.js";
-import { readyForChecks } from "../workspace/environments/ready.js";
+import { canWrite } from "../config/narrowing.js";
+import { readyForChecks } from "../environments/ready.js";
+import { dropUnworkable } from "../proof/check-tree.js";
+import { runChecks } from "../proof/checks.js";
 import { splitArguments, withArguments } from "./arguments.js";
 import { someOf } from "./keep-changes.js";
-import { canWrite, defineTool, type Tool, ToolError } from "./tool.js";
+import { defineTool, ToolError } from "./tool.js";
 
-export const runTestSuite: Tool = defineTool({
+export default defineTool({
   name: "run_test_suite",
   description:
     "Runs the repository's checks: all of them, or one with extra arguments. " +
@@ -22,7 +22,7 @@ export const runTestSuite: Tool = defineTool({
         "One of the checks, optionally followed by arguments. They can be quoted. No other shell syntax.",
       ),
   }),
-  effect: "check",
+  traits: { scheduling: "alone", runsCode: true },
   permitted: canWrite,
   subjects: ({ command }, { profile }) => (command ? readingsOf(command) : [...profile.checks]),
 
@@ -37,12 +37,12 @@ export const runTestSuite: Tool = defineTool({
 
     const dropped = new Set<string>();
     const afterEach = async (): Promise<void> => {
-      for (const path of checkout.session?.listing.changed ?? (await changedPaths(checkout)).paths)
-        dropped.add(path);
+      for (const path of (await checkout.commandChanges()).paths) dropped.add(path);
     };
     const options = { workflow: run.workflow, afterEach };
-    const { results, report } = await runChecks(await readyForChecks(context), commands, options);
-    await dropUnworkable(context, { results, report });
+    const checked = await runChecks(await readyForChecks(context), commands, options);
+    await dropUnworkable(context, checked);
+    const { results, report } = checked;
     const broken = results.find((result) => !result.passed && run.progress.lastChecks.get(result.command));
     for (const result of results) emit({ type: "check", by: "agent", ...result });
     const note = `\n\nThe checks changed these files, and that was discarded: ${someOf([...dropped])}. To keep such changes, use run_script.`;

@@ -1,15 +1,19 @@
 import { stat } from "node:fs/promises";
 import { posix } from "node:path";
 import { z } from "zod";
-import { ifExists } from "../errors.js";
+import { canRead } from "../config/narrowing.js";
+import { afterApproval, isOpenTo, RULED_AS, ruleOnCall } from "../config/rules.js";
 import { protectedFiles } from "../guards/protected-files.js";
-import { hasReadHooks, isOpenTo } from "../guards/readable.js";
-import { afterApproval, ruleOnCall } from "../guards/rules.js";
+import { hasReadHooks } from "../guards/readable.js";
+import { readOf } from "../safety/call.js";
+import { passesReadHooks } from "../safety/hook.js";
+import { ifExists } from "../system/files.js";
 import { asFolder, filesUnder } from "./files-under.js";
 import { Grep } from "./grep.js";
 import { countingWithheld, naming, withNotes } from "./notes.js";
 import { type Sniffed, showMatches, sniff } from "./show-matches.js";
-import { canRead, defineTool, readOf, type Tool, type ToolContext } from "./tool.js";
+import type { ToolContext } from "./tool.js";
+import { defineTool } from "./tool.js";
 
 /** Not every git has Perl syntax, and a model often means "total(" as it stands. */
 const SYNTAXES = ["--perl-regexp", "--extended-regexp", "--fixed-strings"];
@@ -18,7 +22,7 @@ const MOST_FILES = 5000;
 /** Each is a run of the operator's hook. */
 const MOST_FILES_WITH_HOOKS = 200;
 
-export const searchFiles: Tool = defineTool({
+export default defineTool({
   name: "search_files",
   description:
     "Searches the contents of the repository's files, and gives each match as path:line:text. " +
@@ -33,7 +37,7 @@ export const searchFiles: Tool = defineTool({
       .describe("A regular expression, or literal text."),
     path: z.string().optional().describe("A file or folder to search in. Default: the root."),
   }),
-  effect: "read",
+  traits: { scheduling: "parallel" },
   permitted: canRead,
   path: ({ path }) => path ?? ".",
   subjects: ({ path = "." }) => asFolder(path),
@@ -46,10 +50,10 @@ export const searchFiles: Tool = defineTool({
     const files = scope.files.filter(isOpen);
     const grep = new Grep(within, { ...scope, files }, context);
     // A path that is a file has been past the hooks already.
-    const gate = new Gate(hasReadHooks(context.run.spec.workflow) && files[0] !== within, context);
+    const filter = new Filter(hasReadHooks(context.run.spec.workflow) && files[0] !== within, context);
 
-    const found = await search(query, grep, gate, context);
-    const skipped = (await gate.admit([...grep.skipped])).map(({ path }) => path);
+    const found = await search(query, grep, filter, context);
+    const skipped = (await filter.admit([...grep.skipped])).map(({ path }) => path);
     const notes = [
       ...scope.notes,
       ...found.notes,
@@ -59,7 +63,7 @@ export const searchFiles: Tool = defineTool({
       ),
       ...naming("Submodules, which are searched only if path names them", scope.submodules.filter(isOpen)),
       ...countingWithheld(scope.files.length - files.length),
-      ...gate.notes,
+      ...filter.notes,
     ];
     if (found.lines.length > 0) return { text: withNotes(found.lines, notes) };
     const nothing = notes.length > 0 ? "Nothing to show from what was searched." : "No matches.";
@@ -70,7 +74,7 @@ export const searchFiles: Tool = defineTool({
 async function search(
   query: string,
   grep: Grep,
-  gate: Gate,
+  filter: Filter,
   context: ToolContext,
 ): Promise<{ lines: string[]; notes: string[] }> {
   const ignoreCase = query === query.toLowerCase() ? ["--ignore-case"] : [];
@@ -80,14 +84,14 @@ async function search(
   // Every syntax reads a plain word alike.
   for (const syntax of /^[\w -]+$/.test(query) ? SYNTAXES.slice(-1) : SYNTAXES) {
     const pattern = [syntax, ...ignoreCase, "-e", query];
-    const files = await gate.admit(await grep.files(pattern));
+    const files = await filter.admit(await grep.files(pattern));
     for (const { path, kind } of files) if (kind !== "text") unshown.add(path);
     const texts = files.filter(({ kind }) => kind === "text");
     if (texts.length === 0) continue;
     const { lines, notes } = await showMatches(grep, pattern, texts, context);
     return { lines, notes: [...notes, ...describeUnshown()] };
   }
-  const marked = await gate.admit(await grep.files(["--extended-regexp", "-f", "-"], UTF16_START));
+  const marked = await filter.admit(await grep.files(["--extended-regexp", "-f", "-"], UTF16_START));
   const wide = marked.flatMap(({ path, kind }) => (kind === "utf16" ? path : []));
   return {
     lines: [],
@@ -102,7 +106,7 @@ async function readsOf(path: string, { checkout, run }: ToolContext): Promise<st
   if (!place) return [];
   if ((await ifExists(stat(place.absolute)))?.isFile()) return [place.relative];
   const [folder = ""] = asFolder(place.relative);
-  return ruleOnCall(run.spec.workflow.approvals, "read_file", [folder]).verdict === "allow" ? [] : [folder];
+  return ruleOnCall(run.spec.workflow.approvals, RULED_AS.read, [folder]).verdict === "allow" ? [] : [folder];
 }
 
 async function openFiles(
@@ -114,16 +118,16 @@ async function openFiles(
   const reads = await readsOf(path, context);
   const searched = [posix.normalize(path), within, ...asFolder(path), ...reads];
   const forSearch = afterApproval(workflow.approvals, "search_files", searched);
-  const forRead = afterApproval(workflow.approvals, "read_file", reads);
+  const forRead = afterApproval(workflow.approvals, RULED_AS.read, reads);
   const isProtected = protectedFiles(guardrails);
   return (file) =>
     !isProtected(file) &&
     isOpenTo("search_files", forSearch, file) &&
-    ruleOnCall(forRead, "read_file", [file]).verdict === "allow";
+    ruleOnCall(forRead, RULED_AS.read, [file]).verdict === "allow";
 }
 
 /** Stands between the files that a search finds and any word about them. */
-class Gate {
+class Filter {
   readonly #admitted = new Map<string, Sniffed | undefined>();
   #isFull = false;
 
@@ -144,7 +148,7 @@ class Gate {
     const most = this.hasHooks ? MOST_FILES_WITH_HOOKS : MOST_FILES;
     this.#isFull ||= paths.length > most;
     for (const path of paths.slice(0, most).filter((path) => !this.#admitted.has(path))) {
-      const isRefused = this.hasHooks && !(await this.context.passesReadHooks(path, "search_files"));
+      const isRefused = this.hasHooks && !(await passesReadHooks(path, "search_files", this.context));
       this.#admitted.set(path, isRefused ? undefined : await sniff(path, this.context));
     }
     return paths.flatMap((path) => this.#admitted.get(path) ?? []);

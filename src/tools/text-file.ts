@@ -3,10 +3,10 @@ import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
-import { ifExists } from "../errors.js";
 import { Denial } from "../guards/denial.js";
 import { isFreelyListable } from "../guards/readable.js";
 import { REDACTED } from "../guards/secrets.js";
+import { ifExists } from "../system/files.js";
 import type { Place } from "../workspace/boundary.js";
 import { type ToolContext, ToolError, type ToolOutput } from "./tool.js";
 

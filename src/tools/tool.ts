@@ -1,59 +1,14 @@
 import type { z } from "zod";
 import type { Workflow } from "../config/workflows.js";
-import type { Secrets } from "../guards/secrets.js";
+import type { CommandContext } from "../environments/context.js";
+import type { Pinning } from "../launch/pin.js";
 import type { McpServers } from "../mcp/servers.js";
-import type { EventBody, ToolResult } from "../runs/events.js";
-import type { Run } from "../runs/run.js";
+import type { ToolResult } from "../runs/events.js";
 import type { RunSpec } from "../runs/spec.js";
 import type { RunStore } from "../runs/store.js";
-import type { Checkout } from "../workspace/checkout.js";
-import type { CommandContext } from "../workspace/environments/context.js";
-
-export interface ToolContext {
-  run: Run;
-  store: RunStore;
-  secrets: Secrets;
-  mcp: McpServers;
-  checkout: Checkout;
-  signal: AbortSignal;
-  /** A hash of each file as the agent last saw it, including earlier calls of this batch. */
-  known: Map<string, string>;
-  emit(event: EventBody): void;
-  delegate(request: DelegateRequest, key: string): Promise<ToolOutput>;
-  /**
-   * For calls that are known only once the tool `by` has run. It throws `Denial` if a rule or a hook stops one. If a
-   * rule asks, the run is suspended, and the tool runs again with the answer, which covers only the calls that it listed.
-   */
-  permit(calls: readonly ImpliedCall[], key: string, by: string): Promise<void>;
-  /** Whether the hooks on `read_file` let the tool `by` show a file. */
-  passesReadHooks(path: string, by: string): Promise<boolean>;
-  mayAddPackages: CommandContext["mayAddPackages"];
-  /** Whether a sandbox really holds the commands. */
-  isConfined(): Promise<boolean>;
-}
-
-/** A call of an older tool that a call amounts to. The operator's rules and hooks for that tool hold for it. */
-export interface ImpliedCall {
-  kind: "read" | "write" | "command";
-  /** A real path from the root, or a shell command. */
-  subject: string;
-}
-
-export const readOf = (path: string): ImpliedCall => ({ kind: "read", subject: path });
-export const writeOf = (path: string): ImpliedCall => ({ kind: "write", subject: path });
-export const commandOf = (command: string): ImpliedCall => ({ kind: "command", subject: command });
-
-export interface DelegateRequest {
-  workflow: string;
-  task: string;
-}
-
-export interface ToolOutput
-  extends Pick<ToolResult, "surprise" | "empty" | "file" | "image" | "moved" | "blocked"> {
-  text: string;
-  /** Where the text's lines can be read again, should it have to be cut. */
-  source?: { path: string; firstLine: number };
-}
+import type { ApprovalContext } from "../safety/approval.js";
+import type { ImpliedCall, Risks } from "../safety/call.js";
+import type { Place } from "../workspace/boundary.js";
 
 export interface Tool<Input = unknown> {
   name: string;
@@ -62,22 +17,63 @@ export interface Tool<Input = unknown> {
   describe?(workflow: Workflow): string;
   /** Gives the type, the validation and the JSON Schema that the model sees. */
   input: z.ZodType<Input>;
-  /**
-   * Reads run in parallel, and writes in order. Any other call runs alone, and a check's changes to files
-   * are not kept. After a surprise, calls that may change files are skipped.
-   */
-  effect: "read" | "write" | "check" | "script" | "command" | "delegation" | "external" | "skill" | "ending";
+  traits: Traits;
   permitted(workflow: Workflow): boolean;
   /** The file or folder that a call is about. */
   path?(input: Input): string | undefined;
   /** What an approval rule's pattern is matched against, if not the path. */
   subjects?(input: Input, spec: RunSpec): string[];
-  /** The calls of older tools that this one amounts to. It must change nothing. */
+  /** The reads, writes and commands that a call amounts to. It must change nothing. */
   implies?(input: Input, context: ToolContext): Promise<ImpliedCall[]>;
-  /** Why every call waits for a person. The tool then runs whatever they answer. */
-  alwaysAsks?: string;
-  /** `key` names this call in the run's log. */
-  run(input: Input, context: ToolContext, key: string): Promise<ToolOutput>;
+  /** The tool's own part of the validation layer, for the place that `path` leads to. */
+  validate?(place: Place, context: ToolContext): Promise<void>;
+  /** To wait for a person or for another run, it throws a `Suspension`. It is then run again. */
+  run(input: Input, context: ToolContext, call: CallHandle): Promise<ToolOutput>;
+}
+
+/** All that the core knows about a tool. */
+export interface Traits extends Risks {
+  /** How neighbouring calls with the same value run. `sequential` ones share a checkpoint. */
+  scheduling: "parallel" | "sequential" | "alone";
+  /**
+   * Present if no checkpoint can undo a call. The tool calls `begin` just before its effect, and a call that a crash
+   * cut off after that is not made again. The model is told this instead.
+   */
+  atMostOnce?: string;
+  /** It fetches packages, so what stops it also stops the checks from fetching new ones. */
+  installs?: true;
+  /** It is of use to a run that gets only one reply. */
+  inSingleShot?: true;
+}
+
+export interface CallHandle {
+  tool: string;
+  /** Names this call in the run's log, and is the same each time that it is tried. */
+  key: string;
+  begin(): Promise<void>;
+  /** Keeps what the call has done so far, for when it is run again after a suspension. */
+  hold(state: unknown): Promise<void>;
+  held: unknown;
+}
+
+export interface ToolContext extends CommandContext, ApprovalContext {
+  store: RunStore;
+  mcp: McpServers;
+  pinning: Pinning;
+  /** A hash of each file as the agent last saw it, including earlier calls of this reply. */
+  known: Map<string, string>;
+  /** Does a part of a call once, however often the call is tried. */
+  once<T>(part: string, work: () => Promise<T>): Promise<T>;
+}
+
+export interface ToolOutput
+  extends Pick<
+    ToolResult,
+    "surprise" | "empty" | "file" | "image" | "moved" | "reverted" | "wants_plan" | "blocked"
+  > {
+  text: string;
+  /** Where the text's lines can be read again, should it have to be cut. */
+  source?: { path: string; firstLine: number };
 }
 
 /** A call that did not work. The message goes to the model, so it says what to try instead. */
@@ -85,16 +81,4 @@ export class ToolError extends Error {}
 
 export function defineTool<Input>(tool: Tool<Input>): Tool {
   return tool;
-}
-
-export const canRead = ({ permissions }: Workflow): boolean => permissions.fs_read;
-export const canWrite = ({ permissions }: Workflow): boolean => permissions.fs_write === "workspace";
-
-/** An MCP server's word that a tool only reads is not taken. */
-export function mayChangeFiles(effect: Tool["effect"]): boolean {
-  return ["write", "script", "command", "delegation", "external"].includes(effect);
-}
-
-export function runsCode(effect: Tool["effect"]): boolean {
-  return ["check", "script", "command"].includes(effect);
 }

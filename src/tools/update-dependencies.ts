@@ -1,18 +1,19 @@
 import { z } from "zod";
 import { canInstall } from "../config/narrowing.js";
-import { parseShell } from "../guards/shell.js";
+import { describeInstall, installUntrusted } from "../environments/install.js";
+import { hostsOfOrigin } from "../environments/origin.js";
+import { readyAsItIs } from "../environments/ready.js";
+import { originOf } from "../runs/owner.js";
+import { callsOfUpdates } from "../safety/installs.js";
 import { allFiles, changedPaths } from "../workspace/command-changes.js";
-import { describeInstall, installUntrusted } from "../workspace/environments/install.js";
-import { hostsOfOrigin, originOf } from "../workspace/environments/origin.js";
-import { readyAsItIs } from "../workspace/environments/ready.js";
 import { isUpdated, owns } from "../workspace/environments/recipe.js";
 import { inSequence } from "../workspace/profile.js";
-import { quote } from "../workspace/toolchains/shell.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
-import { keepingChanges, type Outcome, someOf, withheldFiles } from "./keep-changes.js";
-import { commandOf, defineTool, type ImpliedCall, type Tool, type ToolContext, ToolError } from "./tool.js";
+import { type CommandOutcome, keepingChanges, someOf, withheldFiles } from "./keep-changes.js";
+import type { ToolContext } from "./tool.js";
+import { defineTool, ToolError } from "./tool.js";
 
-export const updateDependencies: Tool = defineTool({
+export default defineTool({
   name: "update_dependencies",
   description:
     "Brings the lockfiles and the installed packages in line with the manifests, and keeps the lockfiles. To add, " +
@@ -20,21 +21,21 @@ export const updateDependencies: Tool = defineTool({
     'not know the newest version, ask for it, such as with "latest". Then write in a range from the version that ' +
     "the result shows, and call this again.",
   input: z.strictObject({}),
-  effect: "script",
+  traits: { scheduling: "alone", mutating: true, runsCode: true, installs: true },
   permitted: canInstall,
   implies: async (_input, context) => callsOfUpdates(await projectsToUpdate(context)),
 
-  async run(_input, context, key) {
+  async run(_input, context, call) {
     const { run, checkout } = context;
-    const output = await keepingChanges({ tool: "update_dependencies", key }, context, () => update(context));
+    const output = await keepingChanges(call, context, () => update(context));
     const recipe = await checkout.recipe(run.progress.profile, await checkout.stagedTree());
     // After a wait for a person, this may be another machine.
-    if (!run.has(`${key}:held`)) await checkout.markUpdated(recipe);
+    if (!call.held) await checkout.markUpdated(recipe);
     return output;
   },
 });
 
-async function update(context: ToolContext): Promise<Outcome> {
+async function update(context: ToolContext): Promise<CommandOutcome> {
   const { checkout } = context;
   const command = inSequence((await projectsToUpdate(context)).flatMap(({ update }) => update ?? []));
   const { recipe } = await readyAsItIs(context);
@@ -54,20 +55,6 @@ async function update(context: ToolContext): Promise<Outcome> {
     report,
   ];
   return { text: notes.filter(Boolean).join("\n"), failed: false, paths };
-}
-
-/** A toolchain's own shell syntax hides nothing, so rules judge only the commands in it. */
-export function callsOfUpdates(projects: readonly Project[]): ImpliedCall[] {
-  return projects
-    .flatMap(({ update = "" }) => parseShell(update).commands)
-    .map(({ words }) =>
-      commandOf(
-        words
-          .filter((word) => !/^\w+=/.test(word))
-          .map(quote)
-          .join(" "),
-      ),
-    );
 }
 
 /** Those whose manifests have changed, or else all. */

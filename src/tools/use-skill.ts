@@ -2,18 +2,18 @@ import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { z } from "zod";
 import { suggest } from "../config/problems.js";
 import type { Skill } from "../config/skills.js";
-import { Room } from "../conventions/room.js";
+import { GuidanceBudget } from "../conventions/guidance-budget.js";
 import { isLoaded, loadSkill, readSkill } from "../conventions/skills.js";
 import { StartingFiles } from "../conventions/starting-files.js";
-import { ifExists } from "../errors.js";
 import { Denial } from "../guards/denial.js";
 import { protectedFiles } from "../guards/protected-files.js";
+import { ifExists } from "../system/files.js";
 import { OutOfBounds, resolveInside } from "../workspace/boundary.js";
-import { defineTool, type Tool, type ToolContext, ToolError } from "./tool.js";
+import { defineTool, type ToolContext, ToolError } from "./tool.js";
 
 const MOST_BYTES = 2 * 1024 * 1024;
 
-export const useSkill: Tool = defineTool({
+export default defineTool({
   name: "use_skill",
   description:
     "Loads one of the listed skills for the rest of the run. A skill may take away some of your tools.",
@@ -21,7 +21,7 @@ export const useSkill: Tool = defineTool({
     name: z.string().min(1),
     file: z.string().min(1).optional().describe("A file or folder of the skill to read, once it is loaded."),
   }),
-  effect: "skill",
+  traits: { scheduling: "alone" },
   permitted: ({ skills = false }) => skills,
   subjects: ({ name }) => [name],
 
@@ -31,7 +31,7 @@ export const useSkill: Tool = defineTool({
     // The file comes first, so that a call which fails has loaded nothing.
     const content = file && (await readOwnFile(skill, file, context));
     if (isLoaded(run, name)) return { text: content ?? `The skill "${name}" is already loaded.` };
-    loadSkill(skill, "agent", new Room(run), context);
+    loadSkill(skill, "agent", new GuidanceBudget(run), context);
     return { text: content ?? `The skill "${name}" is loaded, and follows these results.` };
   },
 });

@@ -1,16 +1,21 @@
 import { z } from "zod";
+import { canWrite } from "../config/narrowing.js";
+import { Denial } from "../guards/denial.js";
+import type { Place } from "../workspace/boundary.js";
 import { linesOf, readTextFile, saveTextFile, withLineEndingsOf } from "./text-file.js";
-import { canWrite, defineTool, type Tool } from "./tool.js";
+import type { ToolContext } from "./tool.js";
+import { defineTool } from "./tool.js";
 
-export const writeFile: Tool = defineTool({
+export default defineTool({
   name: "write_file",
   description:
     "Creates a file, and any folders it needs, or replaces a file's whole content. " +
     "To change part of a file, use edit_file.",
   input: z.strictObject({ path: z.string().min(1), content: z.string() }),
-  effect: "write",
+  traits: { scheduling: "sequential", mutating: true, inSingleShot: true },
   permitted: canWrite,
   path: ({ path }) => path,
+  validate: requireUnchanged,
 
   async run({ path, content }, context) {
     const place = await context.checkout.resolve(path);
@@ -27,3 +32,12 @@ export const writeFile: Tool = defineTool({
     };
   },
 });
+
+/** An edit names the text it replaces, but a whole-file write would silently undo what the agent has not seen. */
+async function requireUnchanged(place: Place, { known }: ToolContext): Promise<void> {
+  const seen = known.get(place.relative);
+  const current = seen && (await readTextFile(place));
+  if (current && current.hash !== seen) {
+    throw new Denial("validation", `${place.relative} has changed since you read it. Read it again first.`);
+  }
+}

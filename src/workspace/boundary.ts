@@ -1,6 +1,7 @@
 import { lstat, readlink } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { hasCode, ifExists } from "../errors.js";
+import { hasCode } from "../errors.js";
+import { ifExists } from "../system/files.js";
 import { isInside } from "./location.js";
 
 export class OutOfBounds extends Error {}

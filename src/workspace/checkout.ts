@@ -3,18 +3,15 @@ import { dirname, join } from "node:path";
 import { LRUCache } from "lru-cache";
 import type { Profile } from "../config/repository.js";
 import type { Settings } from "../config/settings.js";
-import { ifExists } from "../errors.js";
-import type { Checkpoint } from "../runs/events.js";
-import type { Run } from "../runs/run.js";
-import type { RunSpec } from "../runs/spec.js";
-import { despiteModes } from "../system/modes.js";
+import { despiteModes, ifExists } from "../system/files.js";
 import { type Place, resolveInside } from "./boundary.js";
 import { type CommandOptions, type CommandResult, runProgram } from "./command.js";
-import { entryAt } from "./command-changes.js";
+import { changedPaths, entryAt } from "./command-changes.js";
 import type { EnvironmentCache } from "./environments/cache.js";
 import { type Installed, UNKNOWN, WIPED } from "./environments/installed.js";
 import { outputsOf, type Recipe, recipeFor } from "./environments/recipe.js";
 import { type History, WorkspaceError } from "./history.js";
+import type { Checkpoint, Owner } from "./owner.js";
 import { filesOf } from "./profile.js";
 import type { Feeds } from "./registries/feeds.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
@@ -55,7 +52,7 @@ export class Checkout extends WorkTree {
   constructor(
     folder: string,
     readonly history: History,
-    private readonly spec: RunSpec,
+    private readonly owner: Pick<Owner, "source" | "passEnv">,
     { settings, sandbox, cache, pool }: Machine,
   ) {
     super(folder);
@@ -74,7 +71,7 @@ export class Checkout extends WorkTree {
   }
 
   async submodules(): Promise<string[]> {
-    this.#submodules ??= (await this.git.list(["ls-tree", "-r", "-d", "-z", this.spec.source.tree]))
+    this.#submodules ??= (await this.git.list(["ls-tree", "-r", "-d", "-z", this.owner.source.tree]))
       .filter((line) => line.startsWith("160000"))
       .map((line) => line.slice(line.indexOf("\t") + 1));
     return this.#submodules;
@@ -86,7 +83,7 @@ export class Checkout extends WorkTree {
     this.#written.clear();
     const isNew = await mkdir(this.root, { recursive: true });
     await despiteModes(this.root, () => this.#resetFiles(commit, Boolean(isNew)));
-    await this.linkToGit(this.spec.source.commit);
+    await this.linkToGit(this.owner.source.commit);
     this.session?.cleanFirst();
     this.#matches = commit;
     this.#isDisturbed = false;
@@ -150,7 +147,7 @@ export class Checkout extends WorkTree {
   /** Runs a shell command. What it changes is lost at the next `restore`, unless it is kept and checkpointed. */
   async run(command: ShellCommand, signal: AbortSignal): Promise<ShellResult> {
     const { settings, sandbox, session } = this;
-    const { source } = this.spec;
+    const { source } = this.owner;
     if (sandbox.refusal) throw new WorkspaceError(sandbox.refusal);
     this.#isDisturbed = true;
     if (session) {
@@ -180,9 +177,19 @@ export class Checkout extends WorkTree {
     return feeds;
   }
 
-  async isConfined(run: Run, signal: AbortSignal): Promise<boolean> {
-    await this.session?.connect(run, signal);
-    return this.session?.isConfined ?? Boolean(this.sandbox.confine);
+  async isConfined(owner: Owner, signal: AbortSignal): Promise<boolean> {
+    return this.session ? this.session.confines(owner, signal) : Boolean(this.sandbox.confine);
+  }
+
+  /** What the latest command changed. */
+  async commandChanges(): Promise<{ paths: string[]; repositories: string[] }> {
+    if (!this.session) return changedPaths(this);
+    const { changed, repositories } = this.session.listing;
+    return { paths: changed, repositories };
+  }
+
+  startingFiles(): Promise<string[]> {
+    return this.history.files(this.owner.source.tree);
   }
 
   async recipe(profile: Profile, tree: string): Promise<Recipe> {
@@ -221,6 +228,12 @@ export class Checkout extends WorkTree {
     await super.wipe();
   }
 
+  /** Leaves a checkpoint's files, and nothing that any command made. */
+  async startAfresh(at: Checkpoint): Promise<void> {
+    await this.wipe();
+    await this.restore(at);
+  }
+
   /** Checks out a commit around the untracked files of an environment. */
   async adoptFiles({ commit }: Checkpoint, recipe: Recipe): Promise<void> {
     await mkdir(this.root, { recursive: true });
@@ -237,7 +250,7 @@ export class Checkout extends WorkTree {
   runHook(command: string, options: Omit<CommandOptions, "env">): Promise<CommandResult> {
     this.#isDisturbed = true;
     const env = {
-      ...commandEnvironment(this.settings.env, this.spec.workflow.pass_env),
+      ...commandEnvironment(this.settings.env, this.owner.passEnv),
       ...this.history.tag,
     };
     return runProgram(["/bin/sh", "-c", command], {
@@ -246,14 +259,9 @@ export class Checkout extends WorkTree {
     });
   }
 
-  async updateIndex(flags: readonly string[], paths: readonly string[]): Promise<void> {
-    const input = paths.map((path) => `${path}\0`).join("");
-    if (input) await this.git.text(["update-index", ...flags, "-z", "--stdin"], { input });
-  }
-
   #mark(installed: Installed): Promise<void> {
     return this.session
-      ? this.session.mark(this.#matches ?? this.spec.source.commit, installed)
+      ? this.session.mark(this.#matches ?? this.owner.source.commit, installed)
       : this.writeNote("installed", installed);
   }
 

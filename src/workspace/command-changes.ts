@@ -1,11 +1,10 @@
 import type { Stats } from "node:fs";
 import { lstat, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { ifExists } from "../errors.js";
-import type { Checkout } from "./checkout.js";
+import { ifExists } from "../system/files.js";
 import type { WorkTree } from "./work-tree.js";
 
-// Finds out what a command did to a checkout. `git add` and `git status` would not do: they run git
+// Finds out what a command did to a tree. `git add` and `git status` would not do: they run git
 // inside any nested repository, under that repository's own config.
 
 export const MOST_BYTES_FROM_A_COMMAND: number = 50 * 1024 * 1024;
@@ -26,24 +25,24 @@ export async function changedPaths(tree: WorkTree): Promise<{ paths: string[]; r
 }
 
 /** Puts the changes to these paths in the next checkpoint. */
-export async function keepPaths(checkout: Checkout, paths: readonly string[]): Promise<void> {
+export async function keepPaths(tree: WorkTree, paths: readonly string[]): Promise<void> {
   // Dropping the old entries first lets a folder become a file or a symlink, and the reverse.
-  await checkout.updateIndex(["--force-remove"], paths);
+  await tree.updateIndex(["--force-remove"], paths);
   const present: string[] = [];
   for (const path of paths) {
-    const info = await entryAt(join(checkout.root, path));
+    const info = await entryAt(join(tree.root, path));
     if (info?.isFile() || info?.isSymbolicLink()) present.push(path);
   }
-  await checkout.updateIndex(["--add", "--replace"], present);
+  await tree.updateIndex(["--add", "--replace"], present);
 }
 
 /** Tracked and ignored files alike, but not those inside a folder that is ignored whole. */
-export async function allFiles(checkout: Checkout): Promise<string[]> {
+export async function allFiles(tree: WorkTree): Promise<string[]> {
   return (
     await Promise.all([
-      checkout.git.list(["ls-files", "-z"]),
-      checkout.ignoredFiles(),
-      inSubmodules(checkout, "--cached"),
+      tree.git.list(["ls-files", "-z"]),
+      tree.ignoredFiles(),
+      inSubmodules(tree, "--cached"),
     ])
   ).flat();
 }

@@ -3,12 +3,11 @@ import { join } from "node:path";
 import { findRemote } from "../config/remotes.js";
 import type { Environment } from "../config/settings.js";
 import { gitCredentials } from "../delivery/credentials.js";
-import { ifExists, messageOf } from "../errors.js";
-import type { Checkpoint } from "../runs/events.js";
-import type { Run } from "../runs/run.js";
-import type { RunStore } from "../runs/store.js";
+import { messageOf } from "../errors.js";
+import { ifExists } from "../system/files.js";
 import { Git, GitError, signedAt, transportFor, WITHOUT_USER_CONFIG } from "./git.js";
 import type { Location } from "./location.js";
+import type { Checkpoint, Owner, Owners } from "./owner.js";
 
 /** A problem with the repository that trying again will not mend. */
 export class WorkspaceError extends Error {}
@@ -25,7 +24,7 @@ const CHECKPOINT_REF = "refs/sixphase/checkpoint";
 const AS_WRITTEN = ["--no-ext-diff", "--no-textconv"];
 
 /**
- * A run's private copy of the repository's objects, and its checkpoints. The copy is only a cache:
+ * An owner's private copy of the repository's objects, and its checkpoints. The copy is only a cache:
  * each checkpoint is stored as a bundle of what it added, so any machine can build it again.
  */
 export class History {
@@ -34,8 +33,8 @@ export class History {
 
   constructor(
     private readonly folder: string,
-    private readonly run: Run,
-    private readonly store: RunStore,
+    private readonly owner: Owner,
+    private readonly owners: Owners,
     private readonly env: Environment,
   ) {
     this.gitFolder = join(folder, "git");
@@ -50,24 +49,16 @@ export class History {
   /** Makes every recorded checkpoint available here. */
   async catchUp(signal?: AbortSignal): Promise<void> {
     if (!(await ifExists(stat(this.gitFolder)))) await this.#clone(signal);
-    await this.receive(this.run);
+    await this.receive(this.owner.id, this.owner.commits);
   }
 
-  /** Makes a run's checkpoints available here. It must have started from the same commit. */
-  receive({ id, progress }: Run): Promise<void> {
-    return this.receiveCommits(
-      id,
-      progress.checkpoints.slice(1).map(({ commit }) => commit),
-    );
-  }
-
-  /** Makes commits that a run has saved available here. */
-  async receiveCommits(runId: string, commits: readonly string[]): Promise<void> {
+  /** Makes commits that an owner has saved available here. It must have started from the same commit. */
+  async receive(ownerId: string, commits: readonly string[]): Promise<void> {
     if (commits.length === 0) return;
 
     const answers = await this.git.text(["cat-file", "--batch-check"], { input: `${commits.join("\n")}\n` });
     for (const commit of commits.filter((id) => answers.includes(`${id} missing`))) {
-      const bundle = await this.store.attachment(runId, `checkpoints/${commit}.bundle`);
+      const bundle = await this.owners.bundle(ownerId, commit);
       if (!bundle) throw new WorkspaceError(`Checkpoint ${commit} is missing from the run store.`);
       const file = join(this.folder, "incoming.bundle");
       await writeFile(file, bundle);
@@ -77,7 +68,7 @@ export class History {
 
   /** Commits a tree on top of `parent`, and stores it durably. */
   async save(tree: string, parent: Checkpoint): Promise<Checkpoint> {
-    const commit = await this.commit(tree, parent.commit, "Checkpoint", this.run.spec.created_at);
+    const commit = await this.commit(tree, parent.commit, "Checkpoint", this.owner.createdAt);
     await this.git.text(["update-ref", CHECKPOINT_REF, commit]);
     const bundle = await this.git.bytes([
       "bundle",
@@ -86,7 +77,7 @@ export class History {
       "-",
       `${parent.commit}..${CHECKPOINT_REF}`,
     ]);
-    await this.store.attach(this.run.id, `checkpoints/${commit}.bundle`, bundle);
+    await this.owners.saveBundle(this.owner.id, commit, bundle);
     return { commit, tree };
   }
 
@@ -125,16 +116,16 @@ export class History {
     return this.git.bytes(["cat-file", "blob", `${tree}:${path}`]);
   }
 
-  /** A git that can reach the repository which the run came from, or another that it refers to. */
+  /** A git that can reach the repository which the files came from, or another that it refers to. */
   remote(location?: Location): Git {
     return new Git(this.folder, { ...this.#originEnvironment(location), GIT_DIR: this.gitFolder });
   }
 
   /** The token is only ever in the environment of these calls. They keep the user's git config, for its credentials. */
   #originEnvironment(location?: Location): Record<string, string> {
-    const { source, service } = this.run.spec;
+    const { source, remotes } = this.owner;
     const { repo, kind } = location ?? source;
-    const remote = location ? findRemote(service.remotes, repo) : source.remote;
+    const remote = location ? findRemote(remotes, repo) : source.remote;
     try {
       return { ...this.tag, ...transportFor(kind), ...gitCredentials(remote, repo, this.env) };
     } catch (error) {
@@ -143,7 +134,8 @@ export class History {
   }
 
   async #clone(signal?: AbortSignal): Promise<void> {
-    const { repo, commit } = this.run.spec.source;
+    const { repo, commit } = this.owner.source;
+    if (await this.#isSourceGone()) await this.owners.restoreSource(this.owner.id);
     const env = this.#originEnvironment();
     const draft = join(this.folder, "cloning");
     await rm(draft, { recursive: true, force: true });
@@ -171,7 +163,7 @@ export class History {
   }
 
   async #isSourceGone(): Promise<boolean> {
-    const { repo, kind } = this.run.spec.source;
+    const { repo, kind } = this.owner.source;
     return kind === "folder" && !(await ifExists(stat(repo)));
   }
 }

@@ -1,7 +1,6 @@
 import { copyFile, mkdir, readdir, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { ifExists } from "../errors.js";
-import { despiteModes } from "../system/modes.js";
+import { despiteModes, ifExists } from "../system/files.js";
 import { lfsFilter } from "./contents/lfs.js";
 import { signedAt } from "./git.js";
 import { type Part, removeFolder, type WorkTree } from "./work-tree.js";

@@ -1,9 +1,26 @@
 import { realpath } from "node:fs/promises";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Remote } from "../config/remotes.js";
 import type { Settings } from "../config/settings.js";
-import { ifExists, UserError } from "../errors.js";
-import type { Source } from "../runs/spec.js";
+import { isUnder } from "../config/urls.js";
+import { UserError } from "../errors.js";
+import { ifExists } from "../system/files.js";
+
+/** The commit that work starts from, and the repository that it is in. */
+export interface Source {
+  /** The real path of a folder, or a URL. */
+  repo: string;
+  kind: "folder" | "url";
+  ref: string;
+  commit: string;
+  tree: string;
+  /** For a URL: the branch that the ref names, if it names one, and how the operator says to reach it. */
+  branch?: string;
+  remote?: Remote;
+  /** Other paths that commands must not see. */
+  hidden?: string[];
+}
 
 export type Location = Pick<Source, "repo" | "kind">;
 
@@ -64,9 +81,7 @@ function normaliseUrl(repo: string): string {
 
 function covers(prefix: Location, location: Location): boolean {
   if (prefix.kind !== location.kind) return false;
-  if (prefix.kind === "folder") return isInside(prefix.repo, location.repo);
-  const folderLike = (url: string): string => url.replace(/(\.git)?\/*$/, "/");
-  return folderLike(location.repo).startsWith(folderLike(prefix.repo));
+  return (prefix.kind === "folder" ? isInside : isUnder)(prefix.repo, location.repo);
 }
 
 function notALocation(repo: string): UserError {

@@ -6,8 +6,8 @@ import type { ServiceConfig } from "../config/service.js";
 import type { Environment, Settings } from "../config/settings.js";
 import { gitCredentials } from "../delivery/credentials.js";
 import { UserError } from "../errors.js";
-import type { Source } from "../runs/spec.js";
 import { Git, GitError, transportFor } from "./git.js";
+import type { Source } from "./location.js";
 import { requireAllowed } from "./location.js";
 
 /** The user's repository, or a passing copy of it, and where in it the ref leads. */

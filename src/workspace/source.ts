@@ -2,8 +2,8 @@ import { relative } from "node:path";
 import type { Profile } from "../config/repository.js";
 import type { Settings } from "../config/settings.js";
 import { UserError } from "../errors.js";
-import type { Source } from "../runs/spec.js";
 import type { Git } from "./git.js";
+import type { Source } from "./location.js";
 import { isInside, locate } from "./location.js";
 import type { ObjectCache } from "./object-cache.js";
 import { type Opened, type RemoteAccess, withFolder, withUrl } from "./origin.js";
@@ -115,7 +115,7 @@ async function earlierWork(
   if (!ahead) return undefined;
   if (behind) {
     notices.push(
-      `${at.ref} has ${behind} commits that ${branch} lacks, and this batch carries on from ${branch}. Merge them in for it to see them.`,
+      `${at.ref} has ${behind} commits that ${branch} lacks, and the work carries on from ${branch}. Merge them in for it to see them.`,
     );
   }
   return { ref: branch, commit };

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { despiteModes } from "../system/modes.js";
+import { despiteModes } from "../system/files.js";
 import { entryAt } from "./command-changes.js";
 import type { WorkTree } from "./work-tree.js";
 

@@ -1,8 +1,7 @@
 import { mkdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { ifExists } from "../errors.js";
 import { toDocument, unstamp } from "../storage/format.js";
-import { despiteModes } from "../system/modes.js";
+import { despiteModes, ifExists } from "../system/files.js";
 import { lfsFilter } from "./contents/lfs.js";
 import type { Submodule } from "./contents/submodules.js";
 import { Git, WITHOUT_USER_CONFIG } from "./git.js";
@@ -112,6 +111,11 @@ export class WorkTree {
     if (patterns.every((line) => present.includes(line))) return;
     await mkdir(dirname(this.excludeFile), { recursive: true });
     await writeFile(this.excludeFile, [...patterns, ...present].join("\n"));
+  }
+
+  async updateIndex(flags: readonly string[], paths: readonly string[]): Promise<void> {
+    const input = paths.map((path) => `${path}\0`).join("");
+    if (input) await this.git.text(["update-index", ...flags, "-z", "--stdin"], { input });
   }
 
   async readGitFile(name: string): Promise<Buffer | undefined> {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { loadConfig } from "../../src/config/load.js";
 import { resolveModels } from "../../src/config/models.js";
 import { loadPrompts } from "../../src/config/prompts.js";
+import { loadConfig } from "../../src/services.js";
 import { inspectSource } from "../../src/workspace/source.js";
 import { folderWith, repoWith } from "../support/files.js";
 
@@ -11,7 +11,7 @@ describe("the shipped config", () => {
   test("has six workflows with five prompts, priced models, and three on high", async () => {
     const config = await loadConfig(undefined);
     const workflows = [...config.workflows.values()];
-    const prompts = await Promise.all(workflows.map((workflow) => loadPrompts(config.folders, workflow)));
+    const prompts = await Promise.all(workflows.map((workflow) => loadPrompts(config, workflow)));
 
     expect(
       workflows.map(
@@ -73,7 +73,7 @@ describe("the operator's config", () => {
     const config = await loadConfig(
       folderWith({ "prompts/coder.md": "Be brief.", "prompts/cues.md": "## act\nGo." }),
     );
-    const prompts = await loadPrompts(config.folders, config.workflows.get("coder"));
+    const prompts = await loadPrompts(config, config.workflows.get("coder"));
     expect(prompts.system).toMatch(/run by Sixphase.*Be brief.$/s);
     expect(prompts.cues).toMatchObject({ act: "Go.", stuck: expect.stringContaining("repeated") });
   });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { loadConfig } from "../../src/config/load.js";
 import { advise } from "../../src/evidence/advice.js";
 import { confidenceInterval, signTest } from "../../src/evidence/statistics.js";
+import { loadConfig } from "../../src/services.js";
 import { folderWith } from "../support/files.js";
 
 const thresholds = (await loadConfig(undefined)).service.report;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { jsonSchemas } from "../../src/config/json-schemas.js";
+import { jsonSchemas } from "../support/json-schemas.js";
 
 const SCHEMAS = jsonSchemas();
 const ajv = new Ajv({ validateFormats: false, allowUnionTypes: true });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { plain } from "../../src/cli/terminal.js";
-import { endsInCycle } from "../../src/loop/stuck.js";
+import { endsInCycle } from "../../src/loop/phases.js";
 import { tagged } from "../../src/runs/markup.js";
 import { cutToFit } from "../../src/tools/cut.js";
 import { OutOfBounds, resolveInside } from "../../src/workspace/boundary.js";
@@ -31,7 +31,7 @@ test("no path resolves outside the checkout or into .git", async () => {
 });
 
 test("a cut result is never over its limit", async () => {
-  const context = { run: { id: "run" }, store: { attach: async () => {} } };
+  const context = { run: { id: "run" }, store: { saveArtifact: async () => {} } };
   const lengths = fc.array(fc.oneof(fc.nat(60), fc.nat(5000)), { maxLength: 200, size: "max" });
   await fc.assert(
     fc.asyncProperty(lengths, fc.integer({ min: 1200, max: 9000 }), async (lines, limit) => {

@@ -3,15 +3,16 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { loadConfig } from "../../src/config/load.js";
+import { ruleOnCommand } from "../../src/guards/command-rules.js";
 import { LiveText } from "../../src/guards/live-text.js";
 import { vetUrl } from "../../src/guards/network.js";
-import { ruleOnCommand } from "../../src/guards/rules.js";
 import { Secrets } from "../../src/guards/secrets.js";
 import { Ledger } from "../../src/money/ledger.js";
 import { findBrokenRule } from "../../src/safety/prompt.js";
+import { loadConfig } from "../../src/services.js";
 import { DiskStorage } from "../../src/storage/disk.js";
-import { toolDefinitions } from "../../src/tools/registry.js";
+import { TOOLS } from "../../src/tools/registry.js";
+import { Toolbox } from "../../src/tools/toolbox.js";
 import { seatbelt } from "../../src/workspace/sandbox/seatbelt.js";
 import { findToolchains } from "../../src/workspace/sandbox/toolchains.js";
 import { folderWith } from "../support/files.js";
@@ -67,7 +68,10 @@ test.each([
   ],
 ])("the permissions %j show the tools %s", (changes, names) => {
   const coder = config.workflows.get("coder");
-  const tools = toolDefinitions({ ...coder, permissions: { ...coder.permissions, ...changes } });
+  const tools = new Toolbox(TOOLS).definitions({
+    ...coder,
+    permissions: { ...coder.permissions, ...changes },
+  });
   expect(tools.map(({ name }) => name).join(" ")).toBe(names);
 });
 

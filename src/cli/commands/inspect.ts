@@ -1,4 +1,4 @@
-import { isBatchId, isEvaluationId } from "../../runs/id.js";
+import { isBatchId, isEvaluationId } from "../../jobs/ids.js";
 import { connect, mentionIfPaused } from "../connection.js";
 import { follow, report, stillRunningHint } from "../follow.js";
 import { plain } from "../terminal.js";

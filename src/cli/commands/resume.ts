@@ -1,5 +1,6 @@
 import { UserError } from "../../errors.js";
-import { isBatchId, isEvaluationId, isRunId } from "../../runs/id.js";
+import { isBatchId, isEvaluationId } from "../../jobs/ids.js";
+import { isRunId } from "../../runs/id.js";
 import { type Connection, connect, requireKey } from "../connection.js";
 import { follow, pausedHint, report, stillRunningHint } from "../follow.js";
 import { say } from "../terminal.js";

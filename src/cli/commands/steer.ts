@@ -1,6 +1,6 @@
 import type { AnswerRequest } from "../../api/schemas.js";
 import { UserError } from "../../errors.js";
-import { isBatchId, isEvaluationId } from "../../runs/id.js";
+import { isBatchId, isEvaluationId } from "../../jobs/ids.js";
 import { connect, mentionIfPaused } from "../connection.js";
 import { describePending } from "../questions.js";
 import { say } from "../terminal.js";

@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import { MISSING_PROGRAM, NO_NETWORK, NO_SERVER } from "../../workspace/environments/symptoms.js";
+import { MISSING_PROGRAM, NO_NETWORK, NO_SERVER } from "../../environments/symptoms.js";
 import type { Inspection } from "../../workspace/source.js";
 
 /** The likely cause of a failed setup or check, by its output, and the sixphase.yaml to start from. */

@@ -1,11 +1,13 @@
 import { access, constants, mkdir } from "node:fs/promises";
 import { Client } from "../../api/client.js";
-import { type Config, loadConfig } from "../../config/load.js";
+import type { Config } from "../../config/load.js";
 import type { Model } from "../../config/models.js";
 import { type Environment, readSettings, type Settings } from "../../config/settings.js";
 import { messageOf } from "../../errors.js";
+import { Secrets } from "../../guards/secrets.js";
 import { pinWorkflow, requireReady } from "../../launch/pin.js";
 import { tryModel } from "../../model/try-model.js";
+import { loadConfig } from "../../services.js";
 import { readTelemetrySettings } from "../../telemetry/settings.js";
 import { Git } from "../../workspace/git.js";
 import { findSandbox } from "../../workspace/sandbox/sandbox.js";
@@ -115,7 +117,9 @@ function sandbox(settings: Settings): Verdict {
 /** Pinning each workflow also finds a missing prompt, and a model with no price. */
 async function modelsOf(config: Config, settings: Settings): Promise<Model[]> {
   const pinned = await Promise.all(
-    [...config.workflows.values()].map((workflow) => pinWorkflow(workflow, config, settings)),
+    [...config.workflows.values()].map((workflow) =>
+      pinWorkflow(workflow, config, { settings, secrets: new Secrets(settings.env) }),
+    ),
   );
   const models = pinned.flatMap(({ models, classifier }) => [
     ...Object.values(models),

@@ -4,18 +4,19 @@ import { join } from "node:path";
 import { type Config, findWorkflow } from "../../config/load.js";
 import type { Settings } from "../../config/settings.js";
 import { messageOf } from "../../errors.js";
-import { Secrets } from "../../guards/secrets.js";
+import type { Secrets } from "../../guards/secrets.js";
 import { pinWorkflow, specFor } from "../../launch/pin.js";
+import { checkTree } from "../../proof/check-tree.js";
 import type { EventBody } from "../../runs/events.js";
 import { newRunId } from "../../runs/id.js";
-import { clip } from "../../runs/markup.js";
+import { ownerOf } from "../../runs/owner.js";
 import type { Run } from "../../runs/run.js";
-import { RunStore } from "../../runs/store.js";
+import { assemble } from "../../services.js";
 import { DiskStorage } from "../../storage/disk.js";
-import { runChecks } from "../../workspace/checks.js";
-import { readyToVerify } from "../../workspace/environments/ready.js";
+import { load } from "../../system/lazy.js";
+import { clip } from "../../text.js";
 import type { Inspection } from "../../workspace/source.js";
-import { Workspaces } from "../../workspace/workspaces.js";
+import type { Workspaces } from "../../workspace/workspaces.js";
 import { adviseOn } from "./advice.js";
 import type { Finding } from "./finding.js";
 
@@ -26,17 +27,24 @@ export async function* tryChecks(
   settings: Settings,
 ): AsyncGenerator<Finding> {
   const folder = await mkdtemp(join(tmpdir(), "sixphase-"));
-  const store = new RunStore(new DiskStorage(folder));
-  const workspaces = new Workspaces(settings, store);
-  const pinned = await pinWorkflow(findWorkflow(config, "coder"), config, settings);
-  const run = await store.create(specFor(pinned, { ...found, id: newRunId(), task: "" }));
+  const parts = assemble(settings, new DiskStorage(folder), async () => {});
+  const { store, workspaces, secrets, tools } = await load(parts, [
+    "store",
+    "workspaces",
+    "secrets",
+    "tools",
+  ]);
+  const pinned = await pinWorkflow(findWorkflow(config, "coder"), config, { settings, secrets });
+  const run = await store.create(
+    specFor(pinned, { ...found, id: newRunId(), role: { kind: "task" }, task: "" }, tools),
+  );
   try {
     const { missing } = workspaces.sandbox;
     if (missing) yield { subject: "checks", status: "problem", detail: `Nothing was run. ${missing}` };
-    else yield* tryIn(run, workspaces, found, new Secrets(settings.env));
+    else yield* tryIn(run, workspaces, found, secrets);
   } finally {
     await workspaces.remove(run.id);
-    await workspaces.release(run).catch(() => {}); // It times out by itself.
+    await workspaces.release(ownerOf(run)).catch(() => {}); // It times out by itself.
     await rm(folder, { recursive: true, force: true });
   }
 }
@@ -65,21 +73,24 @@ async function* tryIn(
     startedAt = Date.now();
     return `${seconds.toFixed(1)} s`;
   };
-  const shell = await workspaces
-    .open(run, signal)
+  const tree = await workspaces
+    .open(ownerOf(run), signal)
     .then((checkout) =>
-      readyToVerify({
-        run,
-        checkout,
-        secrets,
-        signal,
-        emit: (event) => events.push(event),
-        mayAddPackages: () => true,
-      }),
+      checkTree(
+        {
+          run,
+          checkout,
+          secrets,
+          signal,
+          emit: (event) => events.push(event),
+          mayAddPackages: () => true,
+        },
+        { checks: [] },
+      ),
     )
     .catch(messageOf);
   for (const detail of run.progress.notices) yield { subject: "setup", status: "warning", detail };
-  if (typeof shell === "string") return yield problem("setup", shell);
+  if (typeof tree === "string") return yield problem("setup", tree);
   const setup = events.findLast((event) => event.type === "setup");
   const took = lap();
   if (setup?.passed)
@@ -92,10 +103,8 @@ async function* tryIn(
   const { checks } = run.progress.profile;
   if (checks.length === 0) yield problem("checks", "There is no check that can run here.");
   for (const command of checks) {
-    const { results, report } = await runChecks(shell, [command]);
+    const { passed, report } = await tree.also([{ command }]);
     const detail = `${command} (${lap()})`;
-    yield results.every(({ passed }) => passed)
-      ? { subject: "check", status: "ok", detail }
-      : problem("check", report);
+    yield passed ? { subject: "check", status: "ok", detail } : problem("check", report);
   }
 }

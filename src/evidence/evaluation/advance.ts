@@ -1,61 +1,59 @@
-import { messageOf, UserError } from "../../errors.js";
-import { cancel, ensureStarted, type Platform } from "../../launch/orchestration.js";
-import type { BatchCall, BatchStatus } from "../../loop/protocol.js";
-import { ledgerOfEvaluation } from "../../money/treasury.js";
+import { UserError } from "../../errors.js";
+import type { LiveJob, Scheduler } from "../../jobs/scheduler.js";
+import { describeFault, driveRun } from "../../jobs/scheduler.js";
 import { newRunId } from "../../runs/id.js";
-import { firstLine } from "../../runs/markup.js";
+import { ledgerOfEvaluation } from "../../runs/role.js";
 import type { Run } from "../../runs/run.js";
+import type { RunSpec } from "../../runs/spec.js";
 import { GitError } from "../../workspace/git.js";
-import { closeSnapshot } from "../../workspace/snapshots.js";
 import { agentSpec, graderSpec } from "./briefs.js";
 import { gradeOf, judgeWork } from "./judge.js";
 import type { Trial } from "./record.js";
-import type { Evaluation } from "./store.js";
-
-// A run's id is saved before the run is created, and creating a run twice is harmless.
-// So after a crash at any point, the next round finds the same run, and nothing is paid for again.
+import { closeSnapshot } from "./snapshots.js";
+import type { Evaluation, EvaluationServices } from "./store.js";
+import { taskIn } from "./store.js";
 
 /** A wrong key or an empty account would otherwise fail every trial in turn. */
 const MOST_MODEL_ERRORS_IN_A_ROW = 3;
 
-/** One round: does all that can be done now, and resolves to true if the evaluation has ended. */
-export function advanceEvaluation(
-  platform: Platform,
-  { batchId: id, faults }: BatchCall,
-): Promise<true | BatchStatus> {
-  return platform.evaluations.withLock(id, async (evaluation) => {
-    if (evaluation.status !== "running") return true;
-    if (!evaluation.halt) evaluation.error = null;
-    try {
-      if (await takeRound(platform, evaluation)) return true;
-    } catch (error) {
-      // The round is tried again for as long as it takes. If it fails twice, whoever is watching should know why.
-      if (faults > 0) await platform.evaluations.save({ ...evaluation, error: describe(platform, error) });
-      throw error;
-    }
-    const iteration = evaluation.trials.filter(({ run_id }) => run_id).length;
-    return {
+class UnusableTask extends Error {}
+
+export const evaluationScheduler: Scheduler<EvaluationServices> = {
+  orchestrator: "evaluation",
+  activity: "advanceEvaluation",
+  withLock: (id, services, work) =>
+    services.evaluations.withLock(id, (evaluation) =>
+      work(evaluation.status === "running" ? liveJob(evaluation, services) : undefined),
+    ),
+};
+
+function liveJob(evaluation: Evaluation, services: EvaluationServices): LiveJob {
+  return {
+    takeRound: () => takeRound(services, evaluation),
+    recordFault: (error) => services.evaluations.save({ ...evaluation, error }),
+    status: async () => ({
       phase: "trials",
-      iteration,
-      cost_usd: await platform.treasury.spentFrom(ledgerOfEvaluation(id)),
-    };
-  });
+      iteration: evaluation.trials.filter(({ run_id }) => run_id).length,
+      cost_usd: await services.budgets.spentFrom(ledgerOfEvaluation(evaluation.id)),
+    }),
+  };
 }
 
-async function takeRound(platform: Platform, evaluation: Evaluation): Promise<boolean> {
+async function takeRound(services: EvaluationServices, evaluation: Evaluation): Promise<boolean> {
   const { trials, parallel } = evaluation;
+  if (!evaluation.halt) evaluation.error = null;
   const underWay = (): Trial[] => trials.filter(isUnderWay);
   const touched = underWay();
-  for (const trial of touched) await moveOn(platform, evaluation, trial);
+  for (const trial of touched) await moveOn(services, evaluation, trial);
 
   for (const trial of trials.filter(({ status }) => status === "pending")) {
     if (evaluation.halt || underWay().length >= parallel) break;
     touched.push(Object.assign(trial, { status: "running", run_id: newRunId() } satisfies Partial<Trial>));
-    await moveOn(platform, evaluation, trial);
+    await moveOn(services, evaluation, trial);
   }
   for (const { task } of touched) {
     if (underWay().some((other) => other.task === task)) continue;
-    await closeSnapshot(platform, { evaluation: evaluation.id, index: evaluation.tasks.indexOf(task), task });
+    await closeSnapshot(services.settings, taskIn(evaluation, task));
   }
 
   const hasEnded = underWay().length === 0;
@@ -63,30 +61,31 @@ async function takeRound(platform: Platform, evaluation: Evaluation): Promise<bo
     evaluation.status = evaluation.halt ?? "completed";
     evaluation.finished_at = new Date().toISOString();
   }
-  await platform.evaluations.save(evaluation);
+  await services.evaluations.save(evaluation);
   return hasEnded;
 }
 
 /** Takes a trial as far as it goes without waiting. */
-async function moveOn(platform: Platform, evaluation: Evaluation, trial: Trial): Promise<void> {
+async function moveOn(services: EvaluationServices, evaluation: Evaluation, trial: Trial): Promise<void> {
   while (isUnderWay(trial)) {
-    const run = await currentRun(platform, evaluation, trial);
-    if (!run) return;
-    if (!run.progress.finished) {
-      if (evaluation.halt === "cancelled") await cancel(platform, run);
-      else if (!run.progress.hasStarted) await ensureStarted(platform, run);
-      return;
-    }
+    const run = await currentRun(services, evaluation, trial);
+    if (!run?.progress.finished) return;
     if (trial.status === "grading") Object.assign(trial, gradeOf(run));
-    else await takeWork(platform, evaluation, trial, run);
+    else await takeWork(services, evaluation, trial, run);
   }
 }
 
-async function takeWork(platform: Platform, evaluation: Evaluation, trial: Trial, run: Run): Promise<void> {
+async function takeWork(
+  services: EvaluationServices,
+  evaluation: Evaluation,
+  trial: Trial,
+  run: Run,
+): Promise<void> {
   const { id, tasks, max_cost_usd } = evaluation;
-  const { hidden_checks = [] } = await platform.evaluations.task(id, tasks.indexOf(trial.task));
-  const capThen = run.spec.trial?.kind === "evaluation" ? run.spec.trial.max_cost_usd : max_cost_usd;
-  const judgement = judgeWork(run, capThen - (await platform.treasury.spentFrom(ledgerOfEvaluation(id))));
+  const { hidden_checks = [] } = await services.evaluations.task(id, tasks.indexOf(trial.task));
+  const { role } = run.spec;
+  const capThen = role.kind === "trial" ? role.task.evaluation.max_cost_usd : max_cost_usd;
+  const judgement = judgeWork(run, capThen - (await services.budgets.spentFrom(ledgerOfEvaluation(id))));
   const isModelError = run.progress.finished?.stop_reason === "model_error";
   evaluation.model_errors_in_a_row = isModelError ? evaluation.model_errors_in_a_row + 1 : 0;
 
@@ -108,34 +107,35 @@ async function takeWork(platform: Platform, evaluation: Evaluation, trial: Trial
   }
 }
 
-/** The run of the trial's stage, created if it has not been. Undefined if the task's repository is in the way. */
+/** The run of the trial's stage. Undefined if the task's repository is in the way. */
 async function currentRun(
-  platform: Platform,
+  services: EvaluationServices,
   evaluation: Evaluation,
   trial: Trial,
 ): Promise<Run | undefined> {
-  const isGrading = trial.status === "grading";
-  const existing = await platform.store.find((isGrading ? trial.grader_id : trial.run_id) ?? "");
-  if (existing) return existing;
-
-  await platform.evaluations.save(evaluation);
+  const [idField, specOf] =
+    trial.status === "grading" ? (["grader_id", graderSpec] as const) : (["run_id", agentSpec] as const);
+  const pin = async (): Promise<RunSpec> => {
+    await services.evaluations.save(evaluation);
+    return specOf(services, evaluation, trial).catch((error) => {
+      const isTheTasks =
+        error instanceof UserError || error instanceof GitError || error.name === "AbortError";
+      throw isTheTasks ? new UnusableTask(describeFault(error, services.secrets)) : error;
+    });
+  };
   try {
-    return await platform.store.create(
-      await (isGrading ? graderSpec : agentSpec)(platform, evaluation, trial),
-    );
+    return await driveRun(services, trial[idField] ?? "", {
+      pin,
+      isCancelled: evaluation.halt === "cancelled",
+    });
   } catch (error) {
-    const isTimeout = error instanceof Error && error.name === "AbortError";
-    if (!(error instanceof UserError || error instanceof GitError || isTimeout)) throw error;
-    const reason = `The task's files could not be made ready. ${describe(platform, error)}`;
-    Object.assign(trial, { status: "error", reason, [isGrading ? "grader_id" : "run_id"]: undefined });
+    if (!(error instanceof UnusableTask)) throw error;
+    const reason = `The task's files could not be made ready. ${error.message}`;
+    Object.assign(trial, { status: "error", reason, [idField]: undefined });
     return undefined;
   }
 }
 
 function isUnderWay({ status }: Trial): boolean {
   return status === "running" || status === "grading";
-}
-
-function describe({ secrets }: Platform, error: unknown): string {
-  return firstLine(secrets.redact(messageOf(error)), 500);
 }

@@ -1,17 +1,24 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { DurableClient } from "durable-functions";
 import { UserError } from "../../errors.js";
-import { isOrchestrating, type Platform, wake } from "../../launch/orchestration.js";
-import { type BatchInput, EVALUATION_ORCHESTRATOR } from "../../loop/batch.js";
-import { LOOP_VERSION } from "../../loop/state.js";
+import { advanceSoon } from "../../jobs/scheduler.js";
+import { isOrchestrating } from "../../launch/orchestration.js";
 import { newRunId } from "../../runs/id.js";
+import { evaluationScheduler } from "./advance.js";
 import type { Trial } from "./record.js";
-import type { Evaluation } from "./store.js";
+import type { Evaluation, EvaluationServices } from "./store.js";
+
+type Services = Pick<EvaluationServices, "evaluations" | "durable">;
 
 const CLOSES_WITHIN_MS = 30_000;
 
 /** Makes sure that an evaluation is being worked on. One that has ended takes up the trials that it left. */
-export function resumeEvaluation(platform: Platform, id: string, cap?: number): Promise<void> {
-  return platform.evaluations.withLock(id, async (evaluation) => {
+export function resumeEvaluation(
+  { evaluations, durable }: Services,
+  id: string,
+  cap?: number,
+): Promise<void> {
+  return evaluations.withLock(id, async (evaluation) => {
     const { status, halt, max_cost_usd } = evaluation;
     if (status === "completed" && !evaluation.trials.some(isInterrupted)) return;
     // Runs under way keep the cap that they started with.
@@ -21,18 +28,18 @@ export function resumeEvaluation(platform: Platform, id: string, cap?: number): 
         409,
       );
     }
-    if (status !== "running") await closed(platform, id);
+    if (status !== "running") await closed(durable, id);
     if (status !== "running" || (halt === "stopped" && cap !== undefined)) reopen(evaluation);
-    await platform.evaluations.save({ ...evaluation, max_cost_usd: cap ?? max_cost_usd });
-    await takeRoundNow(platform, id);
+    await evaluations.save({ ...evaluation, max_cost_usd: cap ?? max_cost_usd });
+    await advanceSoon(durable, evaluationScheduler, id);
   });
 }
 
-export function cancelEvaluation(platform: Platform, id: string): Promise<void> {
-  return platform.evaluations.withLock(id, async (evaluation) => {
+export function cancelEvaluation({ evaluations, durable }: Services, id: string): Promise<void> {
+  return evaluations.withLock(id, async (evaluation) => {
     if (evaluation.status !== "running") throw new UserError(`The evaluation ${id} has ended.`, 409);
-    await platform.evaluations.save({ ...evaluation, halt: "cancelled" });
-    await takeRoundNow(platform, id);
+    await evaluations.save({ ...evaluation, halt: "cancelled" });
+    await advanceSoon(durable, evaluationScheduler, id);
   });
 }
 
@@ -57,22 +64,8 @@ function takenUp({ task, variant, repeat, run_id, work }: Trial): Trial {
 }
 
 /** An orchestration outlives its last round by a moment, in which it would ignore a wake-up. */
-async function closed(platform: Platform, id: string): Promise<void> {
-  for (
-    const deadline = Date.now() + CLOSES_WITHIN_MS;
-    await isOrchestrating(platform, id);
-    await sleep(100)
-  ) {
+async function closed(durable: DurableClient, id: string): Promise<void> {
+  for (const deadline = Date.now() + CLOSES_WITHIN_MS; await isOrchestrating(durable, id); await sleep(100)) {
     if (Date.now() > deadline) throw new UserError(`${id} is still closing. Try: sixphase resume ${id}`, 409);
   }
-}
-
-async function takeRoundNow(platform: Platform, id: string): Promise<void> {
-  if (await isOrchestrating(platform, id)) return wake(platform, id);
-  const input: BatchInput = { version: LOOP_VERSION, batchId: id };
-  await platform.durable.startNew(EVALUATION_ORCHESTRATOR, {
-    instanceId: id,
-    input,
-    version: String(LOOP_VERSION),
-  });
 }

@@ -1,7 +1,7 @@
-import { firstLine } from "../../runs/markup.js";
 import { recordOf } from "../../runs/record.js";
 import type { Run } from "../../runs/run.js";
 import { verdictOn } from "../../runs/verdict.js";
+import { firstLine } from "../../text.js";
 import type { Trial } from "./record.js";
 
 export type Judgement =

@@ -1,11 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import { readdir, readFile } from "node:fs/promises";
 import { basename, dirname, extname, join, relative, resolve } from "node:path";
-import { type Files, type StartEvaluation, suiteFileSchema, type Task } from "../../config/suite.js";
 import { parseLayers, parseYamlFile } from "../../config/yaml-file.js";
-import { hasCode, ifExists, UserError } from "../../errors.js";
+import { hasCode, UserError } from "../../errors.js";
 import { packageRoot } from "../../package.js";
+import { ifExists } from "../../system/files.js";
 import { isRemote } from "../../workspace/location.js";
+import type { Files, StartEvaluation, Task } from "./suite.js";
+import { suiteFileSchema } from "./suite.js";
 
 export const SHIPPED_SUITES = join(packageRoot, "suites");
 

@@ -1,29 +1,29 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { ifExists } from "../../errors.js";
-import type { Platform } from "../../launch/orchestration.js";
-import { createdAt, EVALUATION_PREFIX, isEvaluationId } from "../../runs/id.js";
+import { EVALUATION_PREFIX, isEvaluationId } from "../../jobs/ids.js";
+import { createdAt } from "../../runs/id.js";
 import { NewerFormatError } from "../../storage/format.js";
-import { snapshotsFolder } from "../../workspace/snapshots.js";
+import { ifExists } from "../../system/files.js";
+import { snapshotsFolder } from "./snapshots.js";
+import type { EvaluationServices, EvaluationStore } from "./store.js";
 
 const DAY_MS = 86_400_000;
 
 /** The evaluations that outlive `cutoff`, and so keep their runs. Unless this is a dry run, the others are removed. */
 export async function pruneEvaluations(
-  platform: Platform,
+  { evaluations, durable, settings }: Pick<EvaluationServices, "evaluations" | "durable" | "settings">,
   cutoff: number,
   isDryRun?: boolean,
 ): Promise<Set<string>> {
-  const { evaluations, durable } = platform;
   const kept = new Set<string>();
   for (const id of (await evaluations.page()).names.filter(isEvaluationId)) {
-    if (!(await hasExpired(platform, id, cutoff))) kept.add(id);
+    if (!(await hasExpired(evaluations, id, cutoff))) kept.add(id);
     else if (!isDryRun) {
       await durable.purgeInstanceHistory(id);
       await evaluations.remove(id);
     }
   }
-  const folder = snapshotsFolder(platform);
+  const folder = snapshotsFolder(settings);
   for (const id of isDryRun ? [] : ((await ifExists(readdir(folder))) ?? [])) {
     if (!kept.has(id) && !(await evaluations.find(id)))
       await rm(join(folder, id), { recursive: true, force: true });
@@ -31,7 +31,7 @@ export async function pruneEvaluations(
   return kept;
 }
 
-async function hasExpired({ evaluations }: Platform, id: string, cutoff: number): Promise<boolean> {
+async function hasExpired(evaluations: EvaluationStore, id: string, cutoff: number): Promise<boolean> {
   try {
     const evaluation = await evaluations.find(id);
     // With no state, this is what an interrupted prune left, or an evaluation being created this instant.

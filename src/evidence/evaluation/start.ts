@@ -1,21 +1,22 @@
 import { createHash } from "node:crypto";
-import { type Config, findWorkflow, loadConfig } from "../../config/load.js";
-import { hasNetwork } from "../../config/narrowing.js";
+import { findWorkflow } from "../../config/load.js";
+import { canWrite, hasNetwork, unattended } from "../../config/narrowing.js";
+import type { Remotes } from "../../config/remotes.js";
 import { findRemote } from "../../config/remotes.js";
-import type { StartEvaluation } from "../../config/suite.js";
+import type { Settings } from "../../config/settings.js";
 import { type Variant, variantOf } from "../../config/variants.js";
 import { UserError } from "../../errors.js";
-import { unattended } from "../../launch/experiment.js";
-import type { Platform } from "../../launch/orchestration.js";
+import { newEvaluationId } from "../../jobs/ids.js";
+import type { Pinning } from "../../launch/pin.js";
 import { type PinnedWorkflow, pinWorkflow, requireReady } from "../../launch/pin.js";
-import { newEvaluationId } from "../../runs/id.js";
-import type { Services } from "../../services.js";
-import { canWrite } from "../../tools/tool.js";
 import { locate } from "../../workspace/location.js";
+import type { Sandbox } from "../../workspace/sandbox/sandbox.js";
 import { inspectSource } from "../../workspace/source.js";
+import type { Workspaces } from "../../workspace/workspaces.js";
 import { resumeEvaluation } from "./control.js";
 import type { Trial } from "./record.js";
-import type { Evaluation, PinnedTask } from "./store.js";
+import type { Evaluation, EvaluationServices, EvaluationStore, PinnedTask } from "./store.js";
+import type { StartEvaluation } from "./suite.js";
 
 const DEFAULT_CAP_USD = 10;
 const DEFAULT_PARALLEL = 2;
@@ -23,17 +24,20 @@ const MOST_TRIALS = 10_000;
 const SEARCHED_FOR_A_TWIN = 20;
 
 /** Starts an evaluation, or carries on with the same one if it is unfinished. Bad input costs nothing. */
-export async function startEvaluation(request: StartEvaluation, platform: Platform): Promise<string> {
-  const { settings, evaluations, store } = platform;
+export async function startEvaluation(
+  request: StartEvaluation,
+  services: EvaluationServices & { workspaces: Pick<Workspaces, "sandbox"> },
+): Promise<string> {
+  const { settings, evaluations, store } = services;
   const { name, repeats = 1, hide = [], max_cost_usd } = request;
-  const config = await loadConfig(settings.configFolder);
+  const config = await services.loadConfig();
   const workflow = unattended(findWorkflow(config, request.workflow ?? "coder"));
-  const pinned = await pinWorkflow(workflow, config, settings);
+  const pinned = await pinWorkflow(workflow, config, services);
   const variants = [...new Set<Variant>(request.variants ?? ["single-shot", variantOf(workflow)])];
   const count = request.tasks.length * variants.length * repeats;
   if (count > MOST_TRIALS) throw new UserError(`That is ${count} trials, and the limit is ${MOST_TRIALS}.`);
-  requireMeasurable(pinned, platform);
-  const tasks = await pinTasks(request, config, platform);
+  requireMeasurable(pinned, services.workspaces.sandbox);
+  const tasks = await pinTasks(request, config.service.remotes, services);
   requireReady(config, settings);
 
   const ids = tasks.map(({ id }) => id);
@@ -52,16 +56,16 @@ export async function startEvaluation(request: StartEvaluation, platform: Platfo
     tasks: ids,
     trials: interleave(ids, variants, repeats),
     model_errors_in_a_row: 0,
-    notices: [...config.warnings, ...leaks(pinned, platform)],
+    notices: [...config.warnings, ...leaks(pinned, settings)],
     created_at: new Date().toISOString(),
     finished_at: null,
   };
   const id = await store.storage.exclusive("evaluation-starts", async () => {
-    const twin = request.fresh ? undefined : await unfinishedTwin(evaluation, platform);
+    const twin = request.fresh ? undefined : await unfinishedTwin(evaluation, evaluations);
     if (!twin) await evaluations.create(evaluation, { pinned, hide }, tasks);
     return (twin ?? evaluation).id;
   });
-  await resumeEvaluation(platform, id, max_cost_usd);
+  await resumeEvaluation(services, id, max_cost_usd);
   return id;
 }
 
@@ -78,7 +82,7 @@ export function interleave(tasks: readonly string[], variants: readonly Variant[
   });
 }
 
-function requireMeasurable({ workflow, models }: PinnedWorkflow, { workspaces }: Services): void {
+function requireMeasurable({ workflow, models }: PinnedWorkflow, { refusal, missing }: Sandbox): void {
   if (!canWrite(workflow))
     throw new UserError(
       `workflow: "${workflow.name}" cannot change files, so there would be nothing to grade.`,
@@ -88,11 +92,10 @@ function requireMeasurable({ workflow, models }: PinnedWorkflow, { workspaces }:
     throw new UserError(
       `"${unpriced.id}" has no price, so the cap could not hold. Give it one in models.yaml.`,
     );
-  const { refusal, missing } = workspaces.sandbox;
   if (refusal || missing) throw new UserError(refusal ?? `An evaluation asks nobody. ${missing}`, 503);
 }
 
-function leaks({ workflow }: PinnedWorkflow, { settings }: Services): string[] {
+function leaks({ workflow }: PinnedWorkflow, settings: Settings): string[] {
   const isUnconfined = settings.sandbox === "none" && !settings.sessionPool;
   const reachesOut = hasNetwork(workflow) || workflow.permissions.net_access || workflow.mcp_servers?.length;
   return [
@@ -107,8 +110,8 @@ function leaks({ workflow }: PinnedWorkflow, { settings }: Services): string[] {
 
 async function pinTasks(
   { tasks }: StartEvaluation,
-  { service: { remotes } }: Config,
-  { settings, secrets }: Services,
+  remotes: Remotes,
+  { settings, secrets }: Pick<Pinning, "settings" | "secrets">,
 ): Promise<PinnedTask[]> {
   const pin = async (repo: string, ref: string): Promise<PinnedTask["origin"]> => {
     const location = await locate(repo, settings.repos);
@@ -134,7 +137,7 @@ async function pinTasks(
 
 async function unfinishedTwin(
   { fingerprint }: Evaluation,
-  { evaluations }: Services,
+  evaluations: EvaluationStore,
 ): Promise<Evaluation | undefined> {
   for (const id of (await evaluations.page({ limit: SEARCHED_FOR_A_TWIN })).names) {
     const other = await evaluations.find(id).catch(() => undefined); // One in a newer format is no twin.

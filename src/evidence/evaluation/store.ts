@@ -1,12 +1,15 @@
-import type { Task } from "../../config/suite.js";
+import pLimit from "p-limit";
 import type { Variant } from "../../config/variants.js";
 import { UserError } from "../../errors.js";
+import { isEvaluationId } from "../../jobs/ids.js";
+import type { JobServices } from "../../jobs/services.js";
 import type { PinnedWorkflow } from "../../launch/pin.js";
-import { isEvaluationId } from "../../runs/id.js";
-import type { Source } from "../../runs/spec.js";
+import type { EvaluationTask } from "../../runs/role.js";
 import { getDocument, toDocument } from "../../storage/format.js";
 import type { Listing, Storage } from "../../storage/storage.js";
+import type { Source } from "../../workspace/location.js";
 import type { EvaluationRecord, Trial } from "./record.js";
+import type { Task } from "./suite.js";
 
 /** A task whose ref has been resolved. One with no origin has `files`. */
 export interface PinnedTask extends Omit<Task, "repo" | "ref"> {
@@ -44,6 +47,14 @@ export interface Evaluation
   model_errors_in_a_row: number;
 }
 
+export interface EvaluationServices extends JobServices {
+  evaluations: EvaluationStore;
+}
+
+export function taskIn({ id, max_cost_usd, tasks }: Evaluation, name: string): EvaluationTask {
+  return { evaluation: { id, max_cost_usd }, index: tasks.indexOf(name), name };
+}
+
 const WRITTEN_AT_ONCE = 16;
 
 /** Knows where each part of an evaluation is stored. */
@@ -53,10 +64,9 @@ export class EvaluationStore {
   /** The state goes last, since an evaluation exists once it has one. */
   async create(evaluation: Evaluation, spec: EvaluationSpec, tasks: readonly PinnedTask[]): Promise<void> {
     const folder = `evaluations/${evaluation.id}`;
-    const unwritten = [...tasks.entries()];
-    const write = ([index, task]: [number, PinnedTask]): Promise<void> =>
-      this.storage.put(`${folder}/tasks/${index}.json`, toDocument(task));
-    while (unwritten.length > 0) await Promise.all(unwritten.splice(0, WRITTEN_AT_ONCE).map(write));
+    await pLimit(WRITTEN_AT_ONCE).map(tasks, (task, index) =>
+      this.storage.put(`${folder}/tasks/${index}.json`, toDocument(task)),
+    );
     await this.storage.put(`${folder}/spec.json`, toDocument(spec));
     await this.save(evaluation);
   }

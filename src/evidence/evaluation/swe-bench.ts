@@ -1,10 +1,10 @@
 import { basename, extname, resolve } from "node:path";
 import { z } from "zod";
 import { check, describeProblem } from "../../config/problems.js";
-import type { StartEvaluation, Task } from "../../config/suite.js";
 import { UserError } from "../../errors.js";
 import { isRemote } from "../../workspace/location.js";
 import { readSuiteFile } from "./read-suite.js";
+import type { StartEvaluation, Task } from "./suite.js";
 
 export interface SweBenchOptions {
   /** The URL or folder under which `owner/name` is found. */

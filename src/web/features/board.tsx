@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { AttemptRecord, FeatureRecord } from "../../api/replies.js";
-import type { FeatureStatus } from "../../features/schedule.js";
+import type { AttemptRecord, FeatureRecord, FeatureStatus } from "../../features/record.js";
 import { runLink } from "../address.js";
 import { Gauge } from "../charts/gauge.js";
 import { dollars, moment, repoName, words } from "../format.js";

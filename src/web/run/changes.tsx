@@ -1,7 +1,7 @@
 import { parsePatch, type StructuredPatch } from "diff";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { visible } from "../../runs/visible.js";
+import { visible } from "../../text.js";
 import { counted } from "../format.js";
 import { Badge } from "../parts/badge.js";
 import { Failure, Loading } from "../parts/notice.js";

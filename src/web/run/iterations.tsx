@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Phase } from "../../runs/events.js";
-import { firstLine } from "../../runs/markup.js";
+import type { Phase } from "../../loop/protocol.js";
 import type { RunRecord } from "../../runs/record.js";
+import { firstLine } from "../../text.js";
 import { dollars, duration } from "../format.js";
 import { Badge } from "../parts/badge.js";
 import { Loading } from "../parts/notice.js";

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Phase } from "../../runs/events.js";
+import type { Phase } from "../../loop/protocol.js";
 import type { RunRecord } from "../../runs/record.js";
 import { AreaChart } from "../charts/area-chart.js";
 import { BarTable } from "../charts/bar-table.js";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { RunRecord } from "../../runs/record.js";
-import { describeVerification } from "../../runs/verification.js";
+import { describeVerification } from "../../runs/verdict.js";
 import { Notice } from "../parts/notice.js";
 import { LongText, OutsideLink } from "../parts/text.js";
 

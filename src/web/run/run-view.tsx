@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { firstLine } from "../../runs/markup.js";
 import type { RunRecord } from "../../runs/record.js";
+import { firstLine } from "../../text.js";
 import { batchLink, evaluationLink, runLink } from "../address.js";
 import { moment, repoName } from "../format.js";
 import { StatusBadge, VerdictBadge } from "../parts/badge.js";

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { AnswerRequest } from "../../api/schemas.js";
 import type { RunRecord } from "../../runs/record.js";
-import { visible } from "../../runs/visible.js";
+import { visible } from "../../text.js";
 import { moment } from "../format.js";
 import { Badge } from "../parts/badge.js";
 import { DialogButton } from "../parts/dialog.js";

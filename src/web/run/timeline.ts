@@ -1,4 +1,6 @@
-import type { Delta, EventOf, ModelPhase, Phase, RunEvent } from "../../runs/events.js";
+import type { Phase } from "../../loop/protocol.js";
+import type { ModelPhase } from "../../model/request.js";
+import type { Delta, EventOf, RunEvent } from "../../runs/events.js";
 
 export const PHASES: Readonly<Record<Phase, string>> = {
   precheck: "Pre-check",

@@ -1,6 +1,5 @@
 import type { JSX } from "preact";
-import { firstLine } from "../../runs/markup.js";
-import { visible } from "../../runs/visible.js";
+import { firstLine, visible } from "../../text.js";
 import { LongText } from "../parts/text.js";
 
 const TELLING_FIELDS = ["command", "question", "plan", "pattern", "path", "url", "name", "task"];

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Client } from "../../api/client.js";
-import { firstLine } from "../../runs/markup.js";
 import type { RunRecord } from "../../runs/record.js";
+import { firstLine } from "../../text.js";
 import { go, runLink } from "../address.js";
 import { counted, repoName } from "../format.js";
 import { StatusBadge, VerdictBadge } from "../parts/badge.js";

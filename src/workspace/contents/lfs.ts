@@ -2,10 +2,11 @@ import { constants, existsSync } from "node:fs";
 import { copyFile, mkdir, rename } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ifExists, messageOf } from "../../errors.js";
-import type { Source } from "../../runs/spec.js";
+import { messageOf } from "../../errors.js";
+import { ifExists } from "../../system/files.js";
 import { Git } from "../git.js";
 import type { History } from "../history.js";
+import type { Source } from "../location.js";
 import { quote } from "../toolchains/shell.js";
 
 export const LFS_FILTER: string = fileURLToPath(new URL("./lfs-filter.mjs", import.meta.url));

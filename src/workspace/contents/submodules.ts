@@ -2,10 +2,11 @@ import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { Settings } from "../../config/settings.js";
-import { ifExists, messageOf } from "../../errors.js";
-import type { Source } from "../../runs/spec.js";
+import { messageOf } from "../../errors.js";
+import { ifExists } from "../../system/files.js";
 import { Git } from "../git.js";
 import type { History } from "../history.js";
+import type { Source } from "../location.js";
 import { isInside, isRemote, type Location, locate } from "../location.js";
 
 export interface Submodule {

@@ -4,9 +4,9 @@ import { mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from "n
 import { basename, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { ifExists } from "../../errors.js";
 import { toDocument, unstamp } from "../../storage/format.js";
 import { tryLock } from "../../system/file-lock.js";
+import { ifExists } from "../../system/files.js";
 import type { WorkTree } from "../work-tree.js";
 import { findMentions, relocate } from "./relocation.js";
 

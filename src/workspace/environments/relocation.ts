@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { chmod, lstat, readFile, readlink, rm, symlink, utimes, writeFile } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
 import { promisify } from "node:util";
-import { ifExists } from "../../errors.js";
+import { ifExists } from "../../system/files.js";
 import type { WorkTree } from "../work-tree.js";
 
 // Virtual environments, NuGet and pnpm write absolute paths. Two runs' folders differ only in the run's id,
@@ -14,7 +14,7 @@ export async function findMentions(
   signal: AbortSignal,
 ): Promise<string[]> {
   const name = basename(folder);
-  // Exit code 1 only says that a batch had no match.
+  // Exit code 1 only says that one group of files had no match.
   const grep = 'grep -lF --null -e "$0" -- "$@" || [ $? = 1 ]';
   const links = ["-type", "l", "-lname", `*${name}*`, "-print0"];
   const files = ["-type", "f", "-exec", "/bin/sh", "-c", grep, name, "{}", "+"];

@@ -3,7 +3,7 @@ import { mkdir, open, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Settings } from "../../config/settings.js";
 import { messageOf } from "../../errors.js";
-import { despiteModes } from "../../system/modes.js";
+import { despiteModes } from "../../system/files.js";
 import { changedPaths } from "../command-changes.js";
 import { lfsFolder } from "../contents/lfs.js";
 import type { Installed } from "../environments/installed.js";

@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync, statSync } from "node:fs";
-import type { Confiner, Policy } from "./policy.js";
+import type { Confiner, SandboxPolicy } from "./policy.js";
 
 /** On most systems these are symlinks into /usr, and programs name them. */
 const ROOT_LINKS = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"];
@@ -22,7 +22,7 @@ export const bubblewrap: Confiner = (argv, policy) => commandLine(argv, policy, 
 export const bubblewrapInContainer: Confiner = (argv, policy) =>
   commandLine(argv, policy, ["--ro-bind", "/proc", "/proc"]);
 
-function commandLine(argv: readonly string[], policy: Policy, proc: readonly string[]): string[] {
+function commandLine(argv: readonly string[], policy: SandboxPolicy, proc: readonly string[]): string[] {
   const { cwd, readable, hidden, writable, readOnly, masked, network } = policy;
   const isLink = (path: string): boolean =>
     lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;

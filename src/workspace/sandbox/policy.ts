@@ -1,5 +1,5 @@
 /** What one command may reach. Every path is a real path. Whatever is not listed is out of reach. */
-export interface Policy {
+export interface SandboxPolicy {
   cwd: string;
   /** The system's and the toolchains' folders. */
   readable: string[];
@@ -16,4 +16,4 @@ export interface Policy {
 }
 
 /** Gives the command line that runs `argv` under a policy. */
-export type Confiner = (argv: readonly string[], policy: Policy) => string[];
+export type Confiner = (argv: readonly string[], policy: SandboxPolicy) => string[];

@@ -4,11 +4,11 @@ import type { Settings } from "../../config/settings.js";
 import { packageRoot } from "../../package.js";
 import { isInside } from "../location.js";
 import { bubblewrap, identityInside } from "./bubblewrap.js";
-import type { Confiner, Policy } from "./policy.js";
+import type { Confiner, SandboxPolicy } from "./policy.js";
 import { seatbelt } from "./seatbelt.js";
 import { findToolchains, outermost, realPaths, type Toolchains, userHome } from "./toolchains.js";
 
-export interface Confinement extends Omit<Policy, "readable" | "hidden"> {
+export interface Confinement extends Omit<SandboxPolicy, "readable" | "hidden"> {
   alsoReadable: string[];
   alsoHidden: string[];
 }
@@ -78,17 +78,17 @@ export function trySandbox(
     network: false,
   };
   const [program = "", ...args] = confine(["/bin/sh", "-c", ":"], { ...nothing, cwd: "/" });
-  const trial = spawnSync(program, args, {
+  const probe = spawnSync(program, args, {
     env: { PATH: settings.env.PATH },
     encoding: "utf8",
     timeout: 20_000,
   });
-  if (trial.status === 0)
+  if (probe.status === 0)
     return { confine, variables: { ...toolchains.variables, ...(kind !== seatbelt && identityInside()) } };
 
-  const problem = trial.error
+  const problem = probe.error
     ? 'Install bubblewrap, such as with "apt install bubblewrap".'
-    : `${program} does not work here (${trial.stderr.trim()}).${kind === seatbelt ? "" : ` ${NAMESPACE_REMEDIES}`}`;
+    : `${program} does not work here (${probe.stderr.trim()}).${kind === seatbelt ? "" : ` ${NAMESPACE_REMEDIES}`}`;
   return { problem };
 }
 

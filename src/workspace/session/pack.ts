@@ -1,6 +1,6 @@
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { ifExists } from "../../errors.js";
+import { ifExists } from "../../system/files.js";
 import { lfsFolder } from "../contents/lfs.js";
 import type { WorkTree } from "../work-tree.js";
 import type { PackContents } from "./protocol.js";

@@ -38,7 +38,7 @@ const SCOPE = "https://dynamicsessions.io/.default";
 const STOP_PATH = "/.management/stopSession?api-version=2025-10-02-preview";
 const REQUEST_LIMIT_MS = 120_000;
 const STOP_LIMIT_MS = 15_000;
-/** Room for the most that a command may change, in base64, with its output. */
+/** GuidanceBudget for the most that a command may change, in base64, with its output. */
 const MOST_RESPONSE_BYTES = 96 * 1024 * 1024;
 
 /** The REST API of a custom-container pool of Azure Container Apps dynamic sessions. */

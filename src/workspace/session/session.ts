@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import type { Run } from "../../runs/run.js";
 import type { Installed } from "../environments/installed.js";
 import { WorkspaceError } from "../history.js";
+import type { Journal, Owner } from "../owner.js";
 import type { ShellCommand, ShellResult } from "../shell-command.js";
 import type { WorkTree } from "../work-tree.js";
 import { applyChanges } from "./apply-changes.js";
@@ -14,13 +14,13 @@ import type { Done, Job } from "./protocol.js";
 import { type Lease, RunnerClient } from "./runner-client.js";
 
 interface Link {
-  run: Run;
+  owner: Owner;
   runner: RunnerClient;
-  /** The run's commits that the session holds. */
+  /** The owner's commits that the session holds. */
   commits: Set<string>;
 }
 
-// Both are kept in the run's log, so that any machine can carry on with the same session.
+// Both are kept in the owner's journal, so that any machine can carry on with the same session.
 const LEASE = "session:lease";
 const REACHED = "session:reached";
 
@@ -28,9 +28,9 @@ const MOST_REBUILDS_IN_A_ROW = 3;
 const REBUILT =
   "The run's session had ended, so a new one was built from the checkpoint. Setup, and any checks that were cut short, run again.";
 
-/** Stops the run's session, if it ever asked for one. */
-export async function releaseSession(pool: SessionPool, run: Run): Promise<void> {
-  if (run.has(LEASE)) await pool.stop((run.resultOf(LEASE) as Lease).identifier);
+/** Stops an owner's session, if it ever asked for one. */
+export async function releaseSession(pool: SessionPool, journal: Journal): Promise<void> {
+  if (journal.has(LEASE)) await pool.stop((journal.resultOf(LEASE) as Lease).identifier);
 }
 
 /** A checkout's twin in a dynamic session, where its commands run. The twin is only a cache. */
@@ -53,27 +53,31 @@ export class Session {
 
   /** As the runner first said, before any command could have tampered with it. */
   get isConfined(): boolean {
-    return this.#linked.run.resultOf(REACHED) === true;
+    return this.#linked.owner.journal.resultOf(REACHED) === true;
+  }
+
+  /** The same, for a session that may not have started yet. */
+  async confines(owner: Owner, signal: AbortSignal): Promise<boolean> {
+    if (!owner.journal.has(REACHED)) await this.connect(owner, signal);
+    return owner.journal.resultOf(REACHED) === true;
   }
 
   /** Finds or starts the session. A step calls this before its commands, since a session costs money. */
-  async connect(run: Run, signal: AbortSignal): Promise<void> {
-    const { spec, progress } = run;
-    const lease: Lease = { identifier: `${run.id}-${randomHex()}`, key: randomHex() };
-    await note(run, LEASE, lease);
-    const runner = await RunnerClient.connect(this.pool, run.resultOf(LEASE) as Lease, signal);
+  async connect(owner: Owner, signal: AbortSignal): Promise<void> {
+    const { id, journal } = owner;
+    const lease: Lease = { identifier: `${id}-${randomHex()}`, key: randomHex() };
+    await journal.note(LEASE, lease);
+    const runner = await RunnerClient.connect(this.pool, journal.resultOf(LEASE) as Lease, signal);
     const { commits, installed, isConfined, problem } = runner.state;
     if (problem) throw new WorkspaceError(`Commands cannot be confined in the run's session. ${problem}`);
-    if (commits.length === 0 && run.has(REACHED)) await reportRebuild(run);
-    await note(run, REACHED, isConfined);
+    if (commits.length === 0 && journal.has(REACHED)) await reportRebuild(journal);
+    await journal.note(REACHED, isConfined);
 
-    const own = [spec.profile.origin ?? [], spec.source, progress.checkpoints]
-      .flat()
-      .map(({ commit }) => commit);
-    this.#link = { run, runner, commits: new Set(own.filter((commit) => commits.includes(commit))) };
+    const own = [owner.origin.commit, owner.source.commit, ...owner.commits];
+    this.#link = { owner, runner, commits: new Set(own.filter((commit) => commits.includes(commit))) };
     this.installed = installed;
     this.#needsCleaning = true;
-    await this.#perform(progress.checkpoint.commit, {}, signal);
+    await this.#perform(owner.checkpoint.commit, {}, signal);
   }
 
   /** Has the next command start without what earlier ones left. */
@@ -101,7 +105,7 @@ export class Session {
     work: Pick<Job, "command" | "installed">,
     signal: AbortSignal,
   ): Promise<Done> {
-    const { run, runner, commits } = this.#linked;
+    const { owner, runner, commits } = this.#linked;
     const outgoing = join(this.tree.folder, "outgoing");
     try {
       const pack = commits.has(commit)
@@ -109,7 +113,7 @@ export class Session {
         : await packFor(this.tree, commit, commits, outgoing, signal);
       const job: Job = {
         commit,
-        head: run.spec.source.commit,
+        head: owner.source.commit,
         clean: this.#needsCleaning,
         pack: pack?.contents,
         ...work,
@@ -132,24 +136,15 @@ export class Session {
 }
 
 /** A command that brings its session down looks like an outage, and would be paid for again and again. */
-async function reportRebuild(run: Run): Promise<void> {
-  const { events, progress } = run;
-  const sinceProgress = events.slice(
-    events.findLastIndex(({ type }) => type === "phase" || type === "tool_result") + 1,
-  );
-  const rebuilds = sinceProgress.filter((event) => event.type === "notice" && event.text === REBUILT);
+async function reportRebuild(journal: Journal): Promise<void> {
+  const rebuilds = journal.recentNotices().filter((text) => text === REBUILT);
   if (rebuilds.length >= MOST_REBUILDS_IN_A_ROW) {
     throw new WorkspaceError(
       "The run's session keeps ending. Setup or a check may be using up its memory or disk: give the pool's container more.",
     );
   }
   // Stored at once, since what a step emits is dropped if this session is lost too.
-  await run.append({ iteration: progress.iteration, events: [{ type: "notice", text: REBUILT }] });
-}
-
-/** Only the first note under a key is kept. */
-function note(run: Run, key: string, result?: unknown): Promise<void> {
-  return run.append({ key, result, iteration: run.progress.iteration, events: [] });
+  await journal.note(undefined, undefined, [REBUILT]);
 }
 
 function randomHex(): string {

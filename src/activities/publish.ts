@@ -1,0 +1,105 @@
+import { asText } from "../delivery/markdown.js";
+import { proposeChange } from "../delivery/propose.js";
+import { messageOf } from "../errors.js";
+import type { Ending } from "../loop/protocol.js";
+import { reviewFlags } from "../proof/review-flags.js";
+import type { Outcome } from "../runs/events.js";
+import { ownerOf } from "../runs/owner.js";
+import type { Run } from "../runs/run.js";
+import { firstLine } from "../text.js";
+import { GitError } from "../workspace/git.js";
+import type { History } from "../workspace/history.js";
+import { WorkspaceError } from "../workspace/history.js";
+import { moveBranch } from "../workspace/publish.js";
+import type { Step } from "./step.js";
+
+export type Publication = Pick<Outcome, "branch" | "commit" | "pull_request" | "changed_files" | "flags"> & {
+  failure?: string;
+};
+
+const NOTHING: Publication = {
+  branch: null,
+  changed_files: [],
+  flags: { tests_changed: [], check_definitions_changed: [], dependencies_changed: [] },
+};
+const GIT_ATTEMPTS = 3;
+
+/** Puts a run's change where it belongs. Each part can be repeated with no second effect. */
+export async function publish(step: Step, ending: Ending, summary: string): Promise<Publication> {
+  const { run, services, call } = step;
+  const { source } = run.spec;
+  const { result } = run.plan;
+  const { tree } = run.progress.checkpoint;
+  const isVerified = ending.stop_reason === "answered" && run.progress.verified;
+  if (tree === source.tree || result.to === "nowhere") return NOTHING;
+  if (result.to === "branch" && result.onlyIfVerified && !isVerified) return NOTHING;
+
+  let published = NOTHING;
+  try {
+    const history = await services.workspaces.history(ownerOf(run));
+    const [changes, patch] = await Promise.all([
+      history.changes(source.tree, tree),
+      history.patch(source.tree, tree),
+    ]);
+    await services.store.saveArtifact(run.id, "patch", patch);
+    const isFlagged = result.to === "branch" || result.isFlagged;
+    published = {
+      branch: null,
+      changed_files: changes.map(({ path }) => path),
+      flags: isFlagged
+        ? await reviewFlags(history, changes, { profile: run.spec.profile, before: source.tree, after: tree })
+        : NOTHING.flags,
+    };
+    if (result.to === "record") return published;
+
+    const isPushed = source.kind === "folder" || (source.remote?.publish && result.onRemote !== "nothing");
+    const commit = isPushed ? await commitOf(run, history, ending) : undefined;
+    if (commit) await moveBranch(history, source, result.name, commit);
+    published = { ...published, branch: result.name, commit };
+  } catch (error) {
+    if (!(error instanceof WorkspaceError || (error instanceof GitError && call.attempt + 1 >= GIT_ATTEMPTS)))
+      throw error;
+    const rescue = published === NOTHING ? "" : ` The change is kept: get it with "sixphase diff ${run.id}".`;
+    return { ...published, failure: `The branch could not be made. ${messageOf(error)}${rescue}` };
+  }
+  if (result.onRemote !== "pull_request" || ending.stop_reason === "cancelled") return published;
+
+  const proposal = {
+    head: result.name,
+    title: firstLine(run.spec.task, 72),
+    body: describe(run, ending, summary, published),
+    draft: ending.stop_reason !== "answered",
+  };
+  const { url, notice } = await proposeChange(source, proposal, services.settings.env, call.attempt);
+  if (notice) step.emit({ type: "notice", text: notice });
+  return { ...published, pull_request: url };
+}
+
+/** The run's files, as one commit on top of the one that it started at. */
+function commitOf({ id, spec, plan, progress }: Run, history: History, ending: Ending): Promise<string> {
+  const { checkpoint, answer, verified } = progress;
+  const outcome = `${ending.stop_reason}, ${verified ? "verified" : "not verified"}`;
+  const trailers = `Sixphase-Run: ${plan.judges ?? id}\nSixphase-Outcome: ${outcome}\n`;
+  const message = [firstLine(spec.task, 72), answer, trailers].filter(Boolean).join("\n\n");
+  return history.commit(checkpoint.tree, spec.source.commit, message, checkpoint.time);
+}
+
+function describe({ id, progress }: Run, ending: Ending, summary: string, { flags }: Publication): string {
+  const section = (heading: string, text: string | null): string[] =>
+    text ? [`### ${heading}`, asText(text)] : [];
+  const cost = progress.cost === null ? "unknown" : `$${progress.cost.toFixed(2)}`;
+  return [
+    `**${progress.verified ? "Verified" : "Not verified"}.** Sixphase run ${id} ended as \`${ending.stop_reason}\`. Cost: ${cost}.`,
+    ...section(
+      progress.verified ? "Checks that passed" : "Checks that have not passed",
+      progress.profile.checks.join("\n"),
+    ),
+    ...section(
+      "Changed tests and check definitions",
+      [...flags.tests_changed, ...flags.check_definitions_changed].join("\n"),
+    ),
+    ...section("Changed dependencies", flags.dependencies_changed?.join("\n") ?? null),
+    ...section("Summary", summary),
+    ...section("Answer", progress.answer),
+  ].join("\n\n");
+}

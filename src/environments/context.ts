@@ -1,0 +1,49 @@
+import type { Secrets } from "../guards/secrets.js";
+import type { EventBody } from "../runs/events.js";
+import type { Run } from "../runs/run.js";
+import type { Checkout } from "../workspace/checkout.js";
+import { outputsOf, type Recipe } from "../workspace/environments/recipe.js";
+import type { ShellCommand, ShellResult } from "../workspace/shell-command.js";
+import type { Project } from "../workspace/toolchains/toolchain.js";
+import { passedVariables } from "../workspace/variables.js";
+
+export interface CommandContext {
+  run: Run;
+  checkout: Checkout;
+  secrets: Secrets;
+  signal: AbortSignal;
+  emit(event: EventBody): void;
+  /** Whether the operator lets this run fetch packages for these projects that its starting files do not name. */
+  mayAddPackages(projects: readonly Project[]): boolean;
+}
+
+export type Grants = Pick<ShellCommand, "purpose" | "network"> &
+  Partial<Pick<ShellCommand, "gateway" | "hide" | "services" | "passed">>;
+
+/** Runs commands in a checkout, with the variables and services of its environment. */
+export class Shell<Made extends Pick<Recipe, "projects"> = Recipe> {
+  constructor(
+    readonly context: CommandContext,
+    readonly recipe: Made,
+  ) {}
+
+  run(text: string, { passed, ...grants }: Grants): Promise<ShellResult> {
+    const { run, checkout, signal } = this.context;
+    const { workflow } = run.spec;
+    const { env, services = {} } = run.progress.profile;
+    const { projects } = this.recipe;
+    const command: ShellCommand = {
+      text,
+      hide: [],
+      read: workflow.sandbox.read,
+      passed: { ...passedVariables(checkout.settings.env, workflow.pass_env), ...passed },
+      variables: Object.assign({}, ...projects.map(({ variables }) => variables), env),
+      path: projects.flatMap(({ path = [] }) => path),
+      outputs: outputsOf(this.recipe),
+      services: grants.purpose === "check" || grants.purpose === "edit" ? services : {},
+      timeoutMs: workflow.command_timeout_seconds * 1000,
+      ...grants,
+    };
+    return checkout.run(command, signal);
+  }
+}

@@ -1,0 +1,74 @@
+// What the jobs add to the operator's config.
+
+import { z } from "zod";
+import type { Config } from "../config/load.js";
+import { configLoader } from "../config/load.js";
+import { webUrl } from "../config/urls.js";
+import { variantSchema } from "../config/variants.js";
+import type { Workflow } from "../config/workflows.js";
+import { UserError } from "../errors.js";
+
+const share = z.number().min(0).max(1);
+
+const service = {
+  features: z.strictObject({
+    parallel: z.int().positive().max(100),
+    max_attempts: z.int().positive(),
+    max_cost_usd: z.number().positive(),
+    recheck_passing: z.boolean(),
+  }),
+  shadow_daily_cost_usd: z.number().positive(),
+  flags: z.strictObject({ provider: z.enum(["config", "flagsmith"]), api_url: webUrl.optional() }),
+  report: z.strictObject({
+    model: z.string().min(1),
+    min_runs: z.int().positive(),
+    hallucination_rate: share,
+    reasoning_error_rate: share,
+    revise_rate: share,
+  }),
+};
+
+const shadow = z.strictObject({
+  variant: variantSchema,
+  /** Of the workflow's real runs, from 0 to 1. */
+  share,
+  /** The flag's value in config: whether the variant is the live one, and the workflow's own level its shadow. */
+  live: z.boolean().optional(),
+  max_cost_usd: z.number().positive().optional(),
+  without_hooks: z.boolean().optional(),
+});
+
+export const JOB_ADDITIONS = {
+  service,
+  workflow: { shadow: shadow.optional() },
+  cues: ["feature", "feature_retry", "feature_review"],
+  products: ["feature_list"],
+} as const;
+
+export type JobSettings = z.infer<z.ZodObject<typeof service>>;
+export type JobCue = (typeof JOB_ADDITIONS.cues)[number];
+export type Shadowing = { shadow?: z.infer<typeof shadow> };
+export type JobConfig = Config<JobSettings, Shadowing, JobCue>;
+
+export function jobConfigLoader(
+  tools: readonly string[],
+): (folder: string | undefined) => Promise<JobConfig> {
+  const load = configLoader({ ...JOB_ADDITIONS, tools });
+  return async (folder) => {
+    const config = await load(folder);
+    for (const workflow of config.workflows.values()) requireGuardedShadow(workflow);
+    return config;
+  };
+}
+
+function requireGuardedShadow({ name, shadow, hooks }: Workflow & Shadowing): void {
+  if (
+    !shadow ||
+    shadow.without_hooks ||
+    [hooks.run_start, hooks.before_tool, hooks.after_tool].flat().length === 0
+  )
+    return;
+  throw new UserError(
+    `workflows.yaml: workflows.${name}.shadow: a shadow runs no hooks, since they have outside effects, so yours would not guard it. Set "without_hooks: true" to accept that.`,
+  );
+}

@@ -1,0 +1,82 @@
+// What feature batches and evaluations share. A job stores each decision before it creates the run that carries it
+// out, and creating a run twice is harmless. So after a crash at any point, the next round finds the same run, and
+// nothing is paid for again.
+
+import type { DurableClient } from "durable-functions";
+import { messageOf } from "../errors.js";
+import type { Secrets } from "../guards/secrets.js";
+import type { RunControl } from "../launch/orchestration.js";
+import { cancel, ensureStarted, isOrchestrating, wake } from "../launch/orchestration.js";
+import { LOOP_VERSION } from "../loop/state.js";
+import type { Run } from "../runs/run.js";
+import type { RunSpec } from "../runs/spec.js";
+import { firstLine } from "../text.js";
+import type { RoundCall, RoundsInput } from "./rounds.js";
+
+/** A kind of job that works through many runs. */
+export interface Scheduler<Services> {
+  /** Orchestration histories hold these two names. */
+  orchestrator: string;
+  activity: string;
+  /** Gives `work` the job under its lock, or nothing if it has ended. */
+  withLock<T>(id: string, services: Services, work: (job: LiveJob | undefined) => Promise<T>): Promise<T>;
+}
+
+export interface LiveJob {
+  /** Does all that can be done now, clears any fault, and says whether the job has ended. */
+  takeRound(faults: number): Promise<boolean>;
+  recordFault(fault: string): Promise<void>;
+  status(): Promise<JobStatus>;
+}
+
+/** What the portal shows. `iteration` is the number of attempts or trials so far. */
+export interface JobStatus {
+  phase: string;
+  iteration: number;
+  cost_usd: number;
+}
+
+/** One round. Resolves to true if the job has ended. */
+export function advance<Services extends { secrets: Secrets }>(
+  scheduler: Scheduler<Services>,
+  { batchId, faults }: RoundCall,
+  services: Services,
+): Promise<true | JobStatus> {
+  return scheduler.withLock(batchId, services, async (job) => {
+    try {
+      return !job || (await job.takeRound(faults)) || (await job.status());
+    } catch (error) {
+      // The round is tried again for as long as it takes. If it fails twice, whoever is watching should know why.
+      if (faults > 0) await job?.recordFault(describeFault(error, services.secrets));
+      throw error;
+    }
+  });
+}
+
+/** Has a job take a round now. All that it knows is stored, so an orchestration that someone terminated can start again. */
+export async function advanceSoon(
+  durable: DurableClient,
+  { orchestrator }: Pick<Scheduler<never>, "orchestrator">,
+  id: string,
+): Promise<void> {
+  if (await isOrchestrating(durable, id)) return wake(durable, id);
+  const input: RoundsInput = { version: LOOP_VERSION, batchId: id };
+  await durable.startNew(orchestrator, { instanceId: id, input, version: String(LOOP_VERSION) });
+}
+
+/** One of a job's runs, created and started if it has not been, and cancelled if the job has been. */
+export async function driveRun(
+  control: RunControl,
+  id: string,
+  { pin, isCancelled }: { pin(): Promise<RunSpec>; isCancelled: boolean },
+): Promise<Run> {
+  const run = (await control.store.find(id)) ?? (await control.store.create(await pin()));
+  if (run.progress.finished) return run;
+  if (isCancelled) await cancel(control, run);
+  else if (!run.progress.hasStarted) await ensureStarted(control, run);
+  return run;
+}
+
+export function describeFault(error: unknown, secrets: Secrets): string {
+  return firstLine(secrets.redact(messageOf(error)), 500);
+}

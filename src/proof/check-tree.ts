@@ -1,0 +1,69 @@
+import type { CommandContext } from "../environments/context.js";
+import { Shell } from "../environments/context.js";
+import { fallBack } from "../environments/fallback.js";
+import { originRecipe } from "../environments/origin.js";
+import { readyToVerify } from "../environments/ready.js";
+import { blamesMachine } from "../environments/symptoms.js";
+import { originOf } from "../runs/owner.js";
+import { clip } from "../text.js";
+import { nameOf } from "../workspace/environments/recipe.js";
+import type { Checkpoint } from "../workspace/owner.js";
+import type { Check, CheckRun } from "./checks.js";
+import { runChecks } from "./checks.js";
+
+export interface CheckedTree extends CheckRun {
+  isSetUp: boolean;
+  /** Runs more checks, which can use what the setup and the first ones built. */
+  also(checks: readonly Check[]): Promise<CheckRun>;
+}
+
+interface Subject {
+  /** Default: the run's latest checkpoint. Only its results go on the run's record. */
+  at?: Checkpoint;
+  /** Default: those of the repository's checks that can work on this machine. */
+  checks?: readonly (Check | string)[];
+}
+
+/** Sixphase's own verdict on a tree: a clean checkout, its own setup, and the checks. Nothing else can verify work. */
+export async function checkTree(context: CommandContext, { at, checks }: Subject = {}): Promise<CheckedTree> {
+  const shell = await readyToVerify(context, at);
+  const checked = await runChecks(shell, checks ?? context.run.progress.profile.checks);
+  if (!at && !checks && (await dropUnworkable(context, checked))) return checkTree(context);
+
+  const record = (outcome: CheckRun): CheckRun => {
+    if (!at) for (const result of outcome.results) context.emit({ type: "check", by: "sixphase", ...result });
+    return outcome;
+  };
+  return {
+    ...record(checked),
+    isSetUp: shell instanceof Shell,
+    also: async (more) => record(await runChecks(shell, more)),
+  };
+}
+
+/**
+ * Falls back for a detected project whose check has failed for want of something on the machine, if it does so on
+ * the starting commit too. Says whether it did.
+ */
+export async function dropUnworkable(
+  context: CommandContext,
+  { results, report }: CheckRun,
+): Promise<boolean> {
+  const { run, checkout } = context;
+  const failed = results.flatMap(({ command, passed }) => (passed ? [] : command));
+  if (failed.length === 0 || !run.progress.profile.detection?.checks || !blamesMachine(report)) return false;
+
+  let hasDropped = false;
+  for (const project of (await originRecipe(context)).projects) {
+    const key = `environment:tried the ${nameOf(project)}`;
+    if (!project.fallback || run.has(key) || !project.checks.some((check) => failed.includes(check)))
+      continue;
+    const control = await checkTree(context, { at: originOf(run), checks: project.checks });
+    await checkout.restore(run.progress.checkpoint);
+    const isUnworkable = !control.passed && blamesMachine(control.report);
+    const reason = `Its check fails on the starting commit for want of something here.\n${clip(control.report, 1000)}`;
+    if (isUnworkable && (await fallBack(context, project, reason))) hasDropped = true;
+    await run.note(key);
+  }
+  return hasDropped;
+}

@@ -1,0 +1,54 @@
+import type { ActivityCall } from "../loop/protocol.js";
+import type { SharedCap } from "../money/caps.js";
+
+/** All that the core knows of why a run exists. `planOf` derives it from the run's role, and it is never stored. */
+export interface RunPlan {
+  /** What it runs. With no model, the run is one step that checks a tree. */
+  orchestrator: string;
+  hasModel: boolean;
+  afterwards: ActivityCall[];
+
+  start: Start;
+  /** The run whose change this one judges. That change has already met the operator's rules. */
+  judges?: string;
+  /** The run that waits for this one. It starts this one's orchestration, and its cancel is this one's too. */
+  parentId?: string;
+
+  result: Result;
+
+  /** An `unattended` run asks nobody and posts no webhook. An `isolated` one also touches nothing outside its checkout. */
+  reach: "attended" | "unattended" | "isolated";
+
+  /** The caps that it shares with other runs, besides its own. */
+  caps: SharedCap[];
+  /** Whether it counts toward `max_unfinished_runs`. */
+  takesPlace: boolean;
+
+  /** Top-level files, in lower case, that the agent can read but not change. `reason` follows the file's name. */
+  frozen?: { files: string[]; reason: string };
+  /** Present if the run is pointless without a check: the error to end with when none can run. */
+  withoutChecks?: string;
+  /** Present if the run cannot be forked: why, in words that follow its id. */
+  cannotFork?: string;
+}
+
+export type Start =
+  | { from: "commit" }
+  /** Another run's conversation and files at the end of an iteration, and what the user said then. */
+  | { from: "conversation"; runId: string; iteration: number; message?: string }
+  /** Another run's files as they stand. */
+  | { from: "files" }
+  /** The starting commit, with the change of the run that it judges merged in. */
+  | { from: "change" };
+
+export type Result =
+  | { to: "nowhere" }
+  /** The patch and the changed files are kept with the run. */
+  | { to: "record"; isFlagged: boolean }
+  | {
+      to: "branch";
+      name: string;
+      /** How far it goes where the repository is a URL that may be published to. */
+      onRemote: "nothing" | "push" | "pull_request";
+      onlyIfVerified?: true;
+    };

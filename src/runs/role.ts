@@ -1,0 +1,233 @@
+// The one file in which the agent's tiers know what runs are for. A new kind of run is a member of `Role`,
+// and a case in `planOf` and in `roleFields`.
+
+import { z } from "zod";
+import type { ServiceConfig } from "../config/service.js";
+import { ORCHESTRATOR } from "../loop/state.js";
+import type { SharedCap } from "../money/caps.js";
+import { dailyCaps, TODAY } from "../money/caps.js";
+import type { RunPlan } from "./plan.js";
+
+/** Why a run exists. It is stored in the run's spec. `of` is always another run's id. */
+export type Role =
+  /** A person or a program asked for it. */
+  | { kind: "task"; experiment?: Experiment }
+  /** It carries on from another run, and keeps that run's limits on what it may change. */
+  | ({ kind: "fork"; of: string; iteration: number; message?: string } & Pick<RunPlan, "frozen" | "judges">)
+  /** Another run's agent delegated it. */
+  | { kind: "child"; of: string; parent: Role }
+  /** It repeats a task under another variant, only as evidence. */
+  | { kind: "shadow"; of: string; daily_cost_usd: number }
+  /** An agent's try at an evaluation's task. */
+  | { kind: "trial"; task: EvaluationTask }
+  /** A coder's try at a feature. */
+  | { kind: "attempt"; batch: Budgeted }
+  /** A critic's reading of an attempt. */
+  | { kind: "review"; of: string; batch: Budgeted }
+  /** It has no model, and only checks another run's change. */
+  | { kind: "check"; of: string; by: Gate | Grader };
+
+/** A feature batch or an evaluation, and the cap that all its runs share. */
+export interface Budgeted {
+  id: string;
+  max_cost_usd: number;
+}
+
+export interface EvaluationTask {
+  evaluation: Budgeted;
+  index: number;
+  name: string;
+}
+
+/** `earlier` are the features that must still pass. */
+export interface Gate {
+  kind: "gate";
+  batch: Budgeted;
+  feature_id: string;
+  earlier: { id: string; was_gated: boolean }[];
+}
+
+export interface Grader {
+  kind: "grader";
+  task: EvaluationTask;
+}
+
+/** What the workflow's flag said when the run started, and the run that is to shadow it, if one was drawn. */
+const experimentSchema = z.object({
+  flag: z.string(),
+  value: z.boolean(),
+  decided_by: z.string(),
+  shadow_run_id: z.string().nullable(),
+});
+export type Experiment = z.infer<typeof experimentSchema>;
+
+// Orchestration histories hold these names.
+export const GATE_ORCHESTRATOR = "featureGate";
+export const GRADER_ORCHESTRATOR = "grader";
+export const WAKE_SCHEDULER = "wakeBatch";
+export const START_SHADOW = "startShadow";
+
+/** The folder that marks the unfinished runs which take no place under `max_unfinished_runs`. */
+export const UNCOUNTED_MARKS = "unfinished-trials";
+
+export const FEATURES_BRANCH = "sixphase/features";
+
+export const FROZEN_IN_A_BATCH: RunPlan["frozen"] = {
+  files: ["feature_list.json", "sixphase.yaml", "sixphase.yml"],
+  reason: "says which features pass, or how that is checked",
+};
+
+export function planOf({ id, role, service }: { id: string; role: Role; service: ServiceConfig }): RunPlan {
+  const branch = { to: "branch", name: `sixphase/${id}` } as const;
+  const task: RunPlan = {
+    orchestrator: ORCHESTRATOR,
+    hasModel: true,
+    afterwards: [],
+    start: { from: "commit" },
+    result: { ...branch, onRemote: "pull_request" },
+    reach: "attended",
+    caps: dailyCaps(service),
+    takesPlace: true,
+  };
+
+  switch (role.kind) {
+    case "task": {
+      const isShadowed = Boolean(role.experiment?.shadow_run_id);
+      return { ...task, afterwards: isShadowed ? [{ name: START_SHADOW, input: { runId: id } }] : [] };
+    }
+    case "fork": {
+      const { of: runId, iteration, message, frozen, judges } = role;
+      const start = { from: "conversation", runId, iteration, message } as const;
+      return { ...task, start, frozen, judges, result: judges ? { to: "nowhere" } : task.result };
+    }
+    case "child":
+      return {
+        ...planOf({ id, role: role.parent, service }),
+        afterwards: [],
+        start: { from: "files" },
+        judges: undefined,
+        parentId: role.of,
+        result: { to: "record", isFlagged: true },
+      };
+    case "shadow":
+      // Shadows stay off the daily cap, which they could otherwise use up for real runs.
+      return { ...asEvidence(task), reach: "isolated", caps: [shadowCap(role.daily_cost_usd)] };
+    case "trial":
+      return inEvaluation(task, role.task.evaluation);
+    case "attempt":
+      // It reaches a remote only through its gate.
+      return { ...inBatch(task, role.batch), result: { ...branch, onRemote: "nothing" } };
+    case "review":
+      return {
+        ...inBatch(task, role.batch),
+        start: { from: "change" },
+        judges: role.of,
+        result: { to: "nowhere" },
+      };
+    case "check":
+      return planOfCheck({ ...task, hasModel: false, start: { from: "change" }, judges: role.of }, role.by);
+  }
+}
+
+function planOfCheck(check: RunPlan, by: Gate | Grader): RunPlan {
+  switch (by.kind) {
+    case "gate":
+      return {
+        ...inBatch(check, by.batch),
+        orchestrator: GATE_ORCHESTRATOR,
+        result: { to: "branch", name: FEATURES_BRANCH, onRemote: "push", onlyIfVerified: true },
+        cannotFork: "is a gate, and has no conversation to fork",
+      };
+    case "grader":
+      return {
+        ...inEvaluation(check, by.task.evaluation),
+        orchestrator: GRADER_ORCHESTRATOR,
+        // Its tests are the suite's, which no agent put there.
+        result: { to: "record", isFlagged: false },
+      };
+  }
+}
+
+function asEvidence(plan: RunPlan): RunPlan {
+  return { ...plan, result: { to: "record", isFlagged: true }, reach: "unattended", takesPlace: false };
+}
+
+function inEvaluation(plan: RunPlan, { id, max_cost_usd: usd }: Budgeted): RunPlan {
+  return {
+    ...asEvidence(plan),
+    afterwards: [{ name: WAKE_SCHEDULER, input: { batchId: id } }],
+    caps: [
+      { ledger: ledgerOfEvaluation(id), usd, name: "evaluation cap", setting: "--max-cost" },
+      ...plan.caps,
+    ],
+    cannotFork: "is part of an evaluation, and has no repository for a fork's branch",
+  };
+}
+
+function inBatch(plan: RunPlan, { id, max_cost_usd: usd }: Budgeted): RunPlan {
+  const setting = "--max-cost, or features.max_cost_usd in service.yaml";
+  return {
+    ...plan,
+    afterwards: [{ name: WAKE_SCHEDULER, input: { batchId: id } }],
+    caps: [{ ledger: ledgerOfBatch(id), usd, name: "batch cap", setting }, ...plan.caps],
+    frozen: FROZEN_IN_A_BATCH,
+    withoutChecks: "No check can run here, so nothing could show that a feature works.",
+  };
+}
+
+function shadowCap(usd: number): SharedCap {
+  const setting = "shadow_daily_cost_usd in service.yaml";
+  return { ledger: `spend/${TODAY}.shadows.jsonl`, usd, name: "daily cap on shadows", setting };
+}
+
+export function ledgerOfBatch(id: string): string {
+  return `batches/${id}/spend.jsonl`;
+}
+
+export function ledgerOfEvaluation(id: string): string {
+  return `evaluations/${id}/spend.jsonl`;
+}
+
+/** What a run's record says of its role. */
+export const roleFieldsSchema = z.object({
+  batch_id: z.string().nullable(),
+  forked_from: z.object({ run_id: z.string(), iteration: z.int() }).nullable(),
+  parent_id: z.string().nullable(),
+  is_gate: z.boolean(),
+  trial: z.object({ kind: z.enum(["shadow", "evaluation"]), of: z.string() }).nullable(),
+  experiment: experimentSchema.nullable(),
+});
+
+export function roleFields(role: Role): z.infer<typeof roleFieldsSchema> {
+  const none = {
+    batch_id: null,
+    forked_from: null,
+    parent_id: null,
+    is_gate: false,
+    trial: null,
+    experiment: null,
+  };
+  switch (role.kind) {
+    case "task":
+      return { ...none, experiment: role.experiment ?? null };
+    case "fork":
+      return { ...none, forked_from: { run_id: role.of, iteration: role.iteration } };
+    case "child": {
+      const { batch_id, trial } = roleFields(role.parent);
+      return { ...none, batch_id, parent_id: role.of, trial };
+    }
+    case "shadow":
+      return { ...none, trial: { kind: "shadow", of: role.of } };
+    case "trial":
+      return { ...none, trial: { kind: "evaluation", of: role.task.evaluation.id } };
+    case "attempt":
+    case "review":
+      return { ...none, batch_id: role.batch.id };
+    case "check": {
+      const { by } = role;
+      const checked: Role =
+        by.kind === "gate" ? { kind: "attempt", batch: by.batch } : { kind: "trial", task: by.task };
+      return { ...roleFields(checked), is_gate: true };
+    }
+  }
+}
