@@ -59,10 +59,13 @@ export function launch(program, args, options) {
 export const startCli = (args, env, cwd) => launch(process.execPath, [CLI, ...args], { env, cwd });
 export const cli = (args, env, cwd) => startCli(args, env, cwd).ended;
 
+/** Asks less often as the wait grows, since each question takes time from the process that is being waited for. */
 export async function until(probe, limitMs = 250_000) {
-  for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(25)) {
+  const start = Date.now();
+  for (let waited = 0; waited < limitMs; waited = Date.now() - start) {
     const value = await probe();
     if (value) return value;
+    await sleep(Math.min(25 + waited / 8, 500));
   }
   throw new Error(`Gave up waiting for: ${probe}`);
 }

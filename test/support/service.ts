@@ -2,7 +2,6 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, inject } from "vitest";
 import { DiskStorage } from "../../src/storage/disk.js";
 import { StandIn } from "../stand-in/server.js";
-import { startAzurite } from "./azurite.js";
 import { serveEngine } from "./engine.js";
 import { BUGGY, folderWith, repoWith, scratchRoot } from "./files.js";
 import { environment, startCli, until } from "./process.js";
@@ -77,8 +76,12 @@ export class StartedRun {
     return this;
   }
 
+  /** A stream ends with its run, and waiting on one costs the service far less than being polled. */
   async finished() {
-    await until(async () => (await this.service.get(`runs/${this.id}`)).stop_reason);
+    await until(async () => {
+      await (await this.service.request("GET", `runs/${this.id}/events`)).arrayBuffer();
+      return (await this.service.get(`runs/${this.id}`)).stop_reason;
+    });
     return this.refresh();
   }
 
@@ -120,7 +123,8 @@ export function useService(config = {}, moreEnv = {}) {
     };
     service.env = environment(service.model, { ...settings, ...moreEnv });
     const isOnEngine = inject("host") === "engine";
-    const azurite = isOnEngine && (await startAzurite());
+    // Imported late, since Azure's SDKs are slow to load.
+    const azurite = isOnEngine && (await (await import("./azurite.js")).startAzurite());
     if (azurite) service.env.AzureWebJobsStorage = azurite.connectionString;
     // The one thing that the API does not show, since an operator reads it in the storage account.
     service.poisonQueue = () =>
