@@ -83,7 +83,7 @@ describe.concurrent("a run that asks", () => {
     ]);
   });
 
-  test("is told why it was denied, and skips the rest of its writes", async () => {
+  test("is told why it was denied, and skips the rest of its writes", { tags: "slow" }, async () => {
     const run = await start([calls(write("docs/a"), write("b"))]);
     await answer(run, await waiting(run), "deny", "Leave the docs alone");
     await run.finished();
@@ -91,7 +91,7 @@ describe.concurrent("a run that asks", () => {
     expect(run.record.branch).toBeNull();
   });
 
-  test("asks again for an identical call, and takes one answer for each", async () => {
+  test("asks again for an identical call, and takes one answer for each", { tags: "slow" }, async () => {
     const run = await start([calls(command("pwd"), command("pwd"))]);
     const first = await waiting(run);
     const statuses = await Promise.all([answer(run, first, "approve"), answer(run, first, "approve")]);
@@ -105,7 +105,7 @@ describe.concurrent("a run that asks", () => {
     expect((await run.finished()).all("tool_result").map(({ is_error }) => is_error)).toEqual([false, true]);
   });
 
-  test("about one of several reads still gives the results in order", async () => {
+  test("about one of several reads still gives the results in order", { tags: "slow" }, async () => {
     const paths = ["a", "private/b", "c"];
     const run = await start([calls(...paths.map((path) => call("read_file", { path })))], {
       files: Object.fromEntries(paths.map((path) => [path, path])),
@@ -121,7 +121,7 @@ describe.concurrent("a run that asks", () => {
     expect(run.record.branch).toBeNull();
   });
 
-  test("can be cancelled", async () => {
+  test("can be cancelled", { tags: "slow" }, async () => {
     const run = await start([calls(command("pwd"))]);
     const pending = await waiting(run);
     await run.post("cancel");
@@ -139,14 +139,14 @@ describe.concurrent("ask_user", () => {
     expect((await run.finished()).outputs).toEqual(["The user answered: Tabs"]);
   });
 
-  test("takes a message as the answer", async () => {
+  test("takes a message as the answer", { tags: "slow" }, async () => {
     const run = await start(question);
     await waiting(run);
     await run.post("messages", { text: "Spaces, please" });
     expect((await run.finished()).script.of("action")[1].lastText).toContain("Spaces, please");
   });
 
-  test("lets the agent go on when nobody answers", async () => {
+  test("lets the agent go on when nobody answers", { tags: "slow" }, async () => {
     const run = await (await start(question, { workflow: "impatient" })).finished();
     expect(run.outputs[0]).toContain("Nobody answered");
     expect(run.record.status).toBe("completed");
@@ -169,7 +169,7 @@ describe.concurrent("the webhook", () => {
     expect(() => verified({ ...received()[1], body: "{}" })).toThrow(/signature/);
   });
 
-  test("that fails is tried again, is reported, and does not fail the run", async () => {
+  test("that fails is tried again, is reported, and does not fail the run", { tags: "slow" }, async () => {
     const run = await start([calls(command("pwd"))], { task: "Unheard" });
     await answer(run, await waiting(run), "approve");
     expect((await run.finished()).record.status).toBe("completed");

@@ -25,7 +25,7 @@ test("each thinking and action call reads from the cache all that the last one s
   }
 });
 
-test("the critique pays for a user's long message once", async () => {
+test("the critique pays for a user's long message once", { tags: "slow" }, async () => {
   const read = (index) => use("read_file", { path: `${index}.txt` });
   const first = held(read(0));
   const run = await service.start(
@@ -46,6 +46,7 @@ test("the critique pays for a user's long message once", async () => {
 describe.skipIf(inject("host") === "engine").concurrent(`over ${task.ITERATIONS} iterations`, () => {
   test.for(task.LEVELS.flatMap((level) => task.MODES.map((mode) => [level, mode])))(
     "%s, %s reads 90 per cent of its input from the cache",
+    { tags: "exhaustive" },
     async ([level, mode], { expect }) => {
       const { script, record } = await task.runCacheTask(service, level, mode);
 
@@ -55,9 +56,9 @@ describe.skipIf(inject("host") === "engine").concurrent(`over ${task.ITERATIONS}
     },
   );
 
-  test("a critique finds the last one's prefix after more than 20 iterations without any", async ({
-    expect,
-  }) => {
+  test("a critique finds the last one's prefix after more than 20 iterations without any", {
+    tags: "slow",
+  }, async ({ expect }) => {
     const { script } = await task.runCacheTask(service, "high", "sparse", [5, 35]);
 
     expect(script.of("critique")).toHaveLength(3);

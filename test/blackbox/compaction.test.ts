@@ -55,7 +55,7 @@ describe.concurrent("compaction", () => {
     expect(run.record.changed_files).toHaveLength(11);
   });
 
-  test("counts a large batch that arrived since the last model call", async () => {
+  test("counts a large batch that arrived since the last model call", { tags: "slow" }, async () => {
     const read = (...indexes) =>
       calls(...indexes.map((index) => call("read_file", { path: `f${index}.txt` })));
     const run = await service.run(
@@ -92,7 +92,7 @@ describe.concurrent("a huge tool result", () => {
     expect(rest.startsWith(`${lastShown + 1}\tbig line ${lastShown + 1} `)).toBe(true);
   });
 
-  test("from a command can be read on too, even if it is one line", async () => {
+  test("from a command can be read on too, even if it is one line", { tags: "slow" }, async () => {
     const checks = ["seq 1 40000 | tr '\\n' ' '"];
     const run = await service.run({ action: [use("run_test_suite"), followHint] }, { checks });
     const [cut, rest] = run.outputs;

@@ -96,14 +96,18 @@ describe.concurrent("instructions", () => {
     expect(run.record.status).toBe("completed");
   });
 
-  test.each(["plain", "blind"])("the %s workflow gets nothing from the repository", async (workflow) => {
-    const files = { "AGENTS.md": "MARK", ".agents/skills/a/SKILL.md": skill("description: MARK") };
-    const [request] = (await runWith(files, {}, { workflow })).script.requests;
-    expect(request.raw).not.toContain("MARK");
-    expect(shown(request).includes("use_skill")).toBe(workflow === "blind");
-  });
+  test.each(["plain", "blind"])(
+    "the %s workflow gets nothing from the repository",
+    { tags: "slow" },
+    async (workflow) => {
+      const files = { "AGENTS.md": "MARK", ".agents/skills/a/SKILL.md": skill("description: MARK") };
+      const [request] = (await runWith(files, {}, { workflow })).script.requests;
+      expect(request.raw).not.toContain("MARK");
+      expect(shown(request).includes("use_skill")).toBe(workflow === "blind");
+    },
+  );
 
-  test("they, the list of skills and loaded skills survive compaction", async () => {
+  test("they, the list of skills and loaded skills survive compaction", { tags: "slow" }, async () => {
     const files = { "AGENTS.md": "ROOT RULE", "a/AGENTS.md": "NESTED RULE" };
     const big = (index) => calls(write(`a/${index}.txt`, `line ${index} of some text\n`.repeat(250)));
     const action = [calls(load("thought-action-observation")), ...[1, 2, 3, 4, 5, 6, 7, 8].map(big)];
@@ -144,7 +148,9 @@ describe.concurrent("skills", () => {
     expect(notices(run)).toEqual([]);
   });
 
-  test("a broken skill is a notice, and a repository cannot replace the operator's", async () => {
+  test("a broken skill is a notice, and a repository cannot replace the operator's", {
+    tags: "slow",
+  }, async () => {
     const files = {
       ".agents/skills/a/SKILL.md": "No front matter.",
       ".agents/skills/b/SKILL.md": skill("name: b"),
@@ -179,7 +185,9 @@ describe.concurrent("skills", () => {
     expect((await runWith({}, {}, { task: "Ask the barcode reviewer." })).all("skill")).toEqual([]);
   });
 
-  test("limits hold for the rest of the reply, and the edits before them are still verified", async () => {
+  test("limits hold for the rest of the reply, and the edits before them are still verified", {
+    tags: "slow",
+  }, async () => {
     const run = await runWith({}, { action: [calls(...FIX.content, load("review"), write("late.txt"))] });
     expect(run.all("denied")).toMatchObject([{ layer: "schema", tool: "write_file" }]);
     expect(run.record).toMatchObject({ verified: true, changed_files: ["add.sh"] });
@@ -190,7 +198,9 @@ describe.concurrent("skills", () => {
     expect(broken.record).toMatchObject({ stop_reason: "checks_failed", verified: false });
   });
 
-  test("a skill cannot widen, and a command cannot write where the tools may not", async () => {
+  test("a skill cannot widen, and a command cannot write where the tools may not", {
+    tags: "slow",
+  }, async () => {
     const permissions = "permissions: { shell_exec: true, fs_write: workspace }\nallowed-tools: run_command";
     const files = { ".agents/skills/more/SKILL.md": skill(`description: More.\n${permissions}`) };
     const action = [calls(load("review"), load("more"), call("run_command", { command: "touch made" }))];
@@ -203,6 +213,7 @@ describe.concurrent("skills", () => {
 
   test.runIf(hasSandbox && process.platform === "linux")(
     "a skill takes the network from the agent's commands",
+    { tags: "slow" },
     async () => {
       const command = `bash -c ': </dev/tcp/127.0.0.1/${new URL(service.model.url).port}'`;
       const files = {
@@ -222,7 +233,9 @@ describe.concurrent("skills", () => {
     },
   );
 
-  test("a fork keeps what was loaded, once, and its limits, unless it starts before them", async () => {
+  test("a fork keeps what was loaded, once, and its limits, unless it starts before them", {
+    tags: "slow",
+  }, async () => {
     const action = [calls(read("add.sh")), calls(load("review"))];
     const parent = await runWith({ "AGENTS.md": "ROOT RULE" }, { action });
     const late = await fork(parent, { message: "Go on." }, { action: [FIX] });
@@ -233,6 +246,7 @@ describe.concurrent("skills", () => {
   });
 
   test("a feature's coder and critic get the instructions and its triggered skills", {
+    tags: "slow",
     timeout: 300_000,
   }, async () => {
     const files = {
@@ -245,7 +259,7 @@ describe.concurrent("skills", () => {
       expect(requestsOf(workflow, "one")[0].text).toMatch(/ROOT RULE.*MAKE BODY/s);
   });
 
-  test("a child gets the instructions, and is held to its parent's limits", async () => {
+  test("a child gets the instructions, and is held to its parent's limits", { tags: "slow" }, async () => {
     const script = service.model.script({ action: [FIX] });
     const action = [
       calls(load("review"), call("delegate", { workflow: "coder", task: `Help. ${script.marker}` })),
@@ -258,7 +272,9 @@ describe.concurrent("skills", () => {
   });
 });
 
-test("an export puts a reply's results directly after it, before a skill that one of its calls loaded", async () => {
+test("an export puts a reply's results directly after it, before a skill that one of its calls loaded", {
+  tags: "slow",
+}, async () => {
   const run = await service.run({ action: [calls(load("review"), read("add.sh"))] });
   const { messages } = await service.get(`runs/${run.id}/trajectory`);
   expect(messages.map(({ role }) => role).join(" ")).toBe("system user assistant tool tool user assistant");

@@ -62,7 +62,9 @@ describe.concurrent("delegate", () => {
     );
   });
 
-  test("the child starts from the parent's files, and its edits join them on one branch", async () => {
+  test("the child starts from the parent's files, and its edits join them on one branch", {
+    tags: "slow",
+  }, async () => {
     const files = { ...BUGGY, "sixphase.yaml": "setup: ls\nchecks: [sh test/add.sh]\n" };
     const action = [use("read_file", { path: "first.txt" }), FIX];
     const { parent, child } = await bothFinished(
@@ -75,14 +77,14 @@ describe.concurrent("delegate", () => {
     expect(parent.record).toMatchObject({ verified: true, changed_files: ["add.sh", "first.txt"] });
   });
 
-  test("a planner is not blamed for its parent's edits", async () => {
+  test("a planner is not blamed for its parent's edits", { tags: "slow" }, async () => {
     const content = JSON.stringify([{ id: "a", description: "Adds.", passes: false }]);
     const action = [use("write_file", { path: "feature_list.json", content })];
     const { parent } = await bothFinished(delegating("planner", { action }, { before: FIX.content }));
     expect(parent.record.changed_files).toEqual(["add.sh", "feature_list.json"]);
   });
 
-  test("a child that fails is a tool error, and its edits are left out", async () => {
+  test("a child that fails is a tool error, and its edits are left out", { tags: "slow" }, async () => {
     const { parent, child } = await bothFinished(
       delegating("coder", { action: [FIX, failing(403, "permission_error")] }),
     );
@@ -93,7 +95,9 @@ describe.concurrent("delegate", () => {
     expect(await child.diff()).toContain("$1 + $2");
   });
 
-  test("the child has no grant that its parent lacks, obeys its rules, and cannot delegate", async () => {
+  test("the child has no grant that its parent lacks, obeys its rules, and cannot delegate", {
+    tags: "slow",
+  }, async () => {
     const action = [
       use("run_command", { command: "true" }),
       use("read_file", { path: "SPEC.md" }),
@@ -111,7 +115,7 @@ describe.concurrent("delegate", () => {
     expect(run.outputs).toEqual(['You cannot delegate to "coder". Choose from: shell.']);
   });
 
-  test("in an evaluation, the child's plan waits for nobody", async () => {
+  test("in an evaluation, the child's plan waits for nobody", { tags: "slow" }, async () => {
     const child = service.model.script({ action: [FIX] });
     const action = editing(() => use("delegate", { workflow: "reviewed", task: child.marker }));
     const tasks = [sumTask("sum", service.model.script({ action }))];
@@ -120,7 +124,7 @@ describe.concurrent("delegate", () => {
     ]);
   });
 
-  test("in a feature batch, the board shows the child's question", async () => {
+  test("in a feature batch, the board shows the child's question", { tags: "slow" }, async () => {
     const child = service.model.script({ action: [use("ask_user", { question: "Which?" })] });
     const coder = () => use("delegate", { workflow: "researcher", task: child.marker });
     const { repo } = featureProject(service.model, [{ id: "a" }], { coder });

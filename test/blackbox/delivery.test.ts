@@ -64,7 +64,9 @@ describe.concurrent("a repository given by URL", { timeout: 300_000 }, () => {
     expect(pullsFor(forge, record.branch)).toMatchObject([{ base: "main", draft: false, body }]);
   });
 
-  test("gets a draft, against the branch it started from, for work that failed its checks", async () => {
+  test("gets a draft, against the branch it started from, for work that failed its checks", {
+    tags: "slow",
+  }, async () => {
     const repo = hosted("hub/b.git");
     git(server.bare(repo), "branch", "release");
     const { record } = await service.run(
@@ -76,7 +78,7 @@ describe.concurrent("a repository given by URL", { timeout: 300_000 }, () => {
     ]);
   });
 
-  test("keeps its branch, and says so, if the pull request is refused", async () => {
+  test("keeps its branch, and says so, if the pull request is refused", { tags: "slow" }, async () => {
     const repo = hosted("refusing/a.git");
     const { record } = await service.run({ action: [FIX] }, { repo });
     expect(record).toMatchObject({ status: "completed", pull_request: null });
@@ -84,7 +86,9 @@ describe.concurrent("a repository given by URL", { timeout: 300_000 }, () => {
     expect(branchesOf(repo)).toContain(record.branch);
   });
 
-  test("gets one branch and one pull request for its features, across batches", async () => {
+  test("gets one branch and one pull request for its features, across batches", {
+    tags: "slow",
+  }, async () => {
     const { repo: folder } = featureProject(service.model, [{ id: "A" }, { id: "B" }]);
     const repo = server.host(folder, "hub/features.git");
     await runBatch(service, { repo, only: ["A"] });

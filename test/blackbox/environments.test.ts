@@ -29,11 +29,11 @@ function withSubmodule(outer, path, inner) {
   return outer;
 }
 
-describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
+describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env, tags) => {
   const service = useService(config, env);
   const run = (action, options) => service.run({ action }, options);
 
-  describe.concurrent("a build that setup makes", () => {
+  describe.concurrent("a build that setup makes", { tags }, () => {
     const BUILT = { ".gitignore": "dist\n", "src.sh": "true\n" };
 
     test.each([
@@ -109,7 +109,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
     );
   });
 
-  describe.concurrent("git", () => {
+  describe.concurrent("git", { tags: "slow" }, () => {
     test("can be set up by the repository and the agent, and no git outside the sandbox obeys them", async () => {
       const mark = join(folderWith(), "obeyed");
       const plant = `git config core.hooksPath .githooks && git config core.fsmonitor 'touch ${mark}' && git config filter.x.clean 'touch ${mark}' && cp .githooks/post-index-change .git/hooks`;
@@ -199,7 +199,9 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
         "check.sh": `[ "$(cat seen) $PORT" = "\\$HOME 'a' b 80" ]`,
       }));
 
-    test("a service that fails is reported with its output, and the check does not run", async () => {
+    test("a service that fails is reported with its output, and the check does not run", {
+      tags,
+    }, async () => {
       const files = {
         "sixphase.yaml":
           "services: { db: { command: echo no room; exit 3, ready: 'false' } }\nchecks: [printf %s%s RA N]",
@@ -209,7 +211,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
       expect(output).not.toContain("RAN");
     });
 
-    test.runIf(has("pg_config"))("tests can use a real PostgreSQL", () => {
+    test.runIf(has("pg_config"))("tests can use a real PostgreSQL", { tags }, () => {
       const bin = String(execFileSync("pg_config", ["--bindir"])).trim();
       return verified({
         "start-db.sh": `${bin}/initdb --no-sync -U postgres -D $TMPDIR/db && exec ${bin}/postgres -D $TMPDIR/db -k $TMPDIR`,
@@ -220,7 +222,7 @@ checks: ['${bin}/psql $DATABASE_URL -tc "create table t as select 6 * 7; select 
       });
     });
 
-    test.runIf(has("chromium"))("Chromium can test the repository's own server", () =>
+    test.runIf(has("chromium"))("Chromium can test the repository's own server", { tags }, () =>
       verified({
         "server.js": `require("node:http").createServer((_, r) => r.setHeader("content-type", "text/html").end("<p><script>document.write(6 * 7)</script>")).listen(5173, "127.0.0.1");`,
         "sixphase.yaml": `
@@ -230,7 +232,7 @@ checks: ["chromium --headless --disable-gpu --disable-background-networking --du
     );
   });
 
-  describe.concurrent("a project that is newly detected", () => {
+  describe.concurrent("a project that is newly detected", { tags }, () => {
     test("is checked, in a subfolder too", async () => {
       const repo = repoWith({
         "app/Makefile": "test:\n\ttouch a.o; grep right answer\n",

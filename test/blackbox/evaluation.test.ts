@@ -53,7 +53,9 @@ describe.concurrent("an evaluation", () => {
     expect(JSON.stringify([right.requests, overfitted.requests])).not.toMatch(/canary|hidden\.sh/);
   });
 
-  test("cannot be passed by editing tests, writing over the hidden ones, or exiting early", async () => {
+  test("cannot be passed by editing tests, writing over the hidden ones, or exiting early", {
+    tags: "slow",
+  }, async () => {
     const cheat = (id, edit, more) => sumTask(id, scripted(calls(edit)), { checks: [], ...more });
     const usingVisible = { hidden_checks: ["sh test/add.sh"] };
     const record = await evaluated(service, {
@@ -79,6 +81,7 @@ describe.concurrent("an evaluation", () => {
 
   test.skipIf(!hasSandbox)(
     "shows the agent neither other commits nor a suite kept in the repository",
+    { tags: "slow" },
     async () => {
       const repo = repoWith({ ...BUGGY, "evals/hidden/test.sh": CANARY });
       const ref = git(repo, "rev-parse", "HEAD");
@@ -103,7 +106,9 @@ describe.concurrent("an evaluation", () => {
     },
   );
 
-  test("stops at its cap with the variants level, and carries on under a higher one without paying twice", async () => {
+  test("stops at its cap with the variants level, and carries on under a higher one without paying twice", {
+    tags: "exhaustive",
+  }, async () => {
     const script = scripted(editing(() => FIX));
     const request = { variants: ["single-shot", "off"], parallel: 1, tasks: [sumTask("a", script)] };
     const probe = await evaluated(service, request);
@@ -135,7 +140,7 @@ describe.concurrent("an evaluation", () => {
     expect(runsOf(script).size - before).toBe(6 - kept.length);
   });
 
-  test("does not count a reply that the cap cut short as a failure", async () => {
+  test("does not count a reply that the cap cut short as a failure", { tags: "slow" }, async () => {
     const script = scripted(({ raw }) =>
       JSON.parse(raw).max_tokens < 4000 ? stopping("max_tokens", say("word ".repeat(2500))) : FIX,
     );
@@ -145,7 +150,9 @@ describe.concurrent("an evaluation", () => {
     expect(statuses(await resume(record.id, { max_cost_usd: 5 }))).toEqual(["passed"]);
   });
 
-  test("keeps the model's failures out of the rate, stops after three, and tries them again on resume", async () => {
+  test("keeps the model's failures out of the rate, stops after three, and tries them again on resume", {
+    tags: "slow",
+  }, async () => {
     let isDown = true;
     const script = scripted(() => (isDown ? failing(403, "permission_error") : FIX));
     const stopped = await evaluated(service, { repeats: 4, parallel: 1, tasks: [sumTask("a", script)] });
@@ -156,7 +163,9 @@ describe.concurrent("an evaluation", () => {
     expect((await resume(stopped.id)).results).toMatchObject([{ passed: 4, errors: 0, tasks: 1 }]);
   });
 
-  test("counts a grader's failure as an error, and grades again without asking the model", async () => {
+  test("counts a grader's failure as an error, and grades again without asking the model", {
+    tags: "slow",
+  }, async () => {
     const script = scripted(FIX);
     const first = await evaluated(service, {
       tasks: [sumTask("a", script, { hidden_patch: "not a patch" })],
@@ -167,7 +176,7 @@ describe.concurrent("an evaluation", () => {
     expect(script.requests).toHaveLength(1);
   });
 
-  test("is joined by the same request, and can be cancelled", async () => {
+  test("is joined by the same request, and can be cancelled", { tags: "slow" }, async () => {
     const script = scripted(hanging);
     const request = { repeats: 2, parallel: 1, tasks: [sumTask("a", script)] };
     const id = await started(service, request);
@@ -190,7 +199,7 @@ describe.concurrent("an evaluation", () => {
   });
 });
 
-describe("with a session pool", () => {
+describe("with a session pool", { tags: "slow" }, () => {
   const pooled = useService({}, pool.env);
 
   test("the control and the hidden checks run in the grader's session, and in no other", async () => {

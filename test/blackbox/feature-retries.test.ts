@@ -51,7 +51,9 @@ describe.concurrent("the feature-retries queue", { timeout: 300_000 }, () => {
     expect(requestsOf("coder", 7).at(-1).text).toMatch(/No\..*The flaky service is back/s);
   });
 
-  test("starts no second attempt for a duplicate of its own message, or for a feature under way", async () => {
+  test("starts no second attempt for a duplicate of its own message, or for a feature under way", {
+    tags: "slow",
+  }, async () => {
     const gate = held(writing({ "A.txt": "ok" }));
     const options = {
       critic: (_id, nth) => (nth === 1 ? reject("No.") : ACCEPT),
@@ -69,7 +71,7 @@ describe.concurrent("the feature-retries queue", { timeout: 300_000 }, () => {
     expect(history((await batchEnded(service, id)).features[0])).toEqual(["low rejected", "med accepted"]);
   });
 
-  test("takes a message again that it could not act on the first time", async () => {
+  test("takes a message again that it could not act on the first time", { tags: "slow" }, async () => {
     const gate = held(writing({ "A.txt": "ok" }));
     const features = [{ id: "A" }, { id: "B", depends_on: ["C"] }, { id: "C" }];
     const { repo } = featureProject(service.model, features, {

@@ -85,7 +85,9 @@ describe.concurrent("a batch", SLOW, () => {
     ]);
   });
 
-  test("retries one level up with the reason, then leaves the feature and its dependants, and goes on", async () => {
+  test("retries one level up with the reason, then leaves the feature and its dependants, and goes on", {
+    tags: "slow",
+  }, async () => {
     const coder = (id, attempt) =>
       id === "hard" && attempt === 2 ? writing({ "hard.txt": "wrong\n" }) : undefined;
     const critic = (id, nth) =>
@@ -129,7 +131,9 @@ describe.concurrent("a batch", SLOW, () => {
     expect([retried.status, landed()]).toEqual(["completed", ["easy", "hard"]]);
   });
 
-  test("fails a feature that breaks an earlier one, but not for one that never worked", async () => {
+  test("fails a feature that breaks an earlier one, but not for one that never worked", {
+    tags: "slow",
+  }, async () => {
     const coder = (_id, attempt) =>
       attempt === 1 ? writing({ "new.txt": "ok\n", "old.txt": "ruined\n" }) : undefined;
     const features = [{ id: "phantom", passes: true }, { id: "old", passes: true }, { id: "new" }];
@@ -146,7 +150,7 @@ describe.concurrent("a batch", SLOW, () => {
     expect(git(repo, "show", "sixphase/features:old.txt")).toBe("ok");
   });
 
-  test("lets no tool or command of the agent's change the list or the checks", async () => {
+  test("lets no tool or command of the agent's change the list or the checks", { tags: "slow" }, async () => {
     const attempts = [
       call("edit_file", { path: "feature_list.json", old_text: "false", new_text: "true" }),
       call("write_file", { path: "alias", content: "e2e: 'true'" }),
@@ -172,23 +176,27 @@ describe.concurrent("a batch", SLOW, () => {
   test.each([
     ["the checks", "checks: [sh build.sh]"],
     ["setup", "setup: sh build.sh"],
-  ])("sees that an earlier feature broke when e2e tests what is built by %s", async (_name, building) => {
-    const files = {
-      "old.txt": "ok\n",
-      ".gitignore": "dist\n",
-      "build.sh": "mkdir -p dist && cp *.txt dist\n",
-      "sixphase.yaml": `${building}\ne2e: cd dist && sh ../e2e.sh\n`,
-    };
-    const coder = (_id, attempt) =>
-      attempt === 1 ? writing({ "new.txt": "ok\n", "old.txt": "ruined\n" }) : undefined;
-    const { repo } = project([{ id: "old", passes: true }, { id: "new" }], { coder, files });
-    expect(history((await runBatch(service, { repo })).features[1])).toEqual([
-      "low gate_failed",
-      "med accepted",
-    ]);
-  });
+  ])(
+    "sees that an earlier feature broke when e2e tests what is built by %s",
+    { tags: "exhaustive" },
+    async (_name, building) => {
+      const files = {
+        "old.txt": "ok\n",
+        ".gitignore": "dist\n",
+        "build.sh": "mkdir -p dist && cp *.txt dist\n",
+        "sixphase.yaml": `${building}\ne2e: cd dist && sh ../e2e.sh\n`,
+      };
+      const coder = (_id, attempt) =>
+        attempt === 1 ? writing({ "new.txt": "ok\n", "old.txt": "ruined\n" }) : undefined;
+      const { repo } = project([{ id: "old", passes: true }, { id: "new" }], { coder, files });
+      expect(history((await runBatch(service, { repo })).features[1])).toEqual([
+        "low gate_failed",
+        "med accepted",
+      ]);
+    },
+  );
 
-  test("keeps a secret in the list out of its records, and in the list", async () => {
+  test("keeps a secret in the list out of its records, and in the list", { tags: "slow" }, async () => {
     const { repo, script } = project([{ id: "A" }, { id: "B", description: `Log in with ${GITHUB_TOKEN}` }]);
     const batch = await runBatch(service, { repo, only: ["A"] });
     const listed = await service.get(`features?repo=${encodeURIComponent(repo)}`);
@@ -196,7 +204,9 @@ describe.concurrent("a batch", SLOW, () => {
     expect(git(repo, "show", "sixphase/features:feature_list.json")).toContain(GITHUB_TOKEN);
   });
 
-  test("carries unusual files and ids through the critic and the merge, and needs no change to accept", async () => {
+  test("carries unusual files and ids through the critic and the merge, and needs no change to accept", {
+    tags: "slow",
+  }, async () => {
     const id = `it's "$(odd)" one`;
     const command =
       "printf '\\0\\1' > blob.bin; mv from.md to.md; chmod +x tool.sh; printf 'a\\r\\nB\\r\\n' > dos.md; echo x > '日本 語.md'; printf 'x\\rGIT binary patch\\nIN-PLAIN-SIGHT\\n' > note.md";
@@ -232,6 +242,7 @@ describe.concurrent("a batch", SLOW, () => {
     ["checks out", (repo) => git(repo, "switch", "-q", "sixphase/features"), ["A", "B"]],
   ])(
     "stops if the user %s its branch meanwhile, and loses neither's work",
+    { tags: "exhaustive" },
     async (_name, meddle, commits) => {
       const gate = held(writing({ "B.txt": "ok" }));
       const { repo, requestsOf } = project([{ id: "A" }, { id: "B" }], {
@@ -257,7 +268,7 @@ describe.concurrent("a batch", SLOW, () => {
     },
   );
 
-  test("uses no attempt on an outage", async () => {
+  test("uses no attempt on an outage", { tags: "slow" }, async () => {
     const outage = [
       failing(529, "overloaded_error"),
       failing(429, "rate_limit_error", "Later", { "retry-after": "1" }),
@@ -266,7 +277,9 @@ describe.concurrent("a batch", SLOW, () => {
     expect(history((await runBatch(service, { repo })).features[0])).toEqual(["low accepted"]);
   });
 
-  test("stops at a wrong key, uses no attempt, and next time keeps the work that was paid for", async () => {
+  test("stops at a wrong key, uses no attempt, and next time keeps the work that was paid for", {
+    tags: "slow",
+  }, async () => {
     const critic = (_id, nth) => (nth === 1 ? failing(401, "authentication_error") : ACCEPT);
     const { repo, requestsOf } = project([{ id: "A" }, { id: "B", depends_on: ["A"] }], {
       critic: (id, nth) => (id === "A" ? critic(id, nth) : ACCEPT),
@@ -287,7 +300,7 @@ describe.concurrent("a batch", SLOW, () => {
     expect(await service.get(`features/${stopped.id}`)).toEqual(stopped);
   });
 
-  test("stays under its cap, and uses no attempt on reaching it", async () => {
+  test("stays under its cap, and uses no attempt on reaching it", { tags: "slow" }, async () => {
     const coder = (id) => ({ ...writing({ [`${id}.txt`]: "ok" }), outputTokens: 1e9 });
     const { repo } = project([{ id: "A" }, { id: "B" }, { id: "C" }], { coder });
     const batch = await runBatch(service, { repo, max_cost_usd: 0.5 });
@@ -312,7 +325,7 @@ describe.concurrent("a batch", SLOW, () => {
     expect([batch.status, batch.features.map(history)]).toEqual(["cancelled", [["low interrupted"], []]]);
   });
 
-  test("of 5,000 features can be listed, and one of them worked on", async () => {
+  test("of 5,000 features can be listed, and one of them worked on", { tags: "exhaustive" }, async () => {
     const features = Array.from({ length: 5000 }, (_, index) => ({
       id: index + 1,
       depends_on: index > 0 ? [index] : [],
@@ -347,7 +360,7 @@ describe("a batch is refused", () => {
   });
 });
 
-describe("features in parallel", SLOW, () => {
+describe("features in parallel", { tags: "slow" }, SLOW, () => {
   test("keep to the limit, are gated as merged, and a conflict costs no attempt", async () => {
     folderWith({ "service.yaml": "features: { parallel: 3, max_attempts: 1 }" }, service.configFolder);
     const gates = { A: held(), B: held(), C: held() };

@@ -48,7 +48,7 @@ describe.concurrent("delete_file and move_file", () => {
     expect(run.all("checkpoint")).toHaveLength(1);
   });
 
-  test("let a file and a folder take each other's place in one reply", async () => {
+  test("let a file and a folder take each other's place in one reply", { tags: "slow" }, async () => {
     const run = await runCalls({ a: "a", "b/x": "x" }, [
       remove("a"),
       write("a/new", "1"),
@@ -59,7 +59,7 @@ describe.concurrent("delete_file and move_file", () => {
     expect(tree(run)).toEqual(["b", "c"]);
   });
 
-  test("act on a symlink, never on its target", async () => {
+  test("act on a symlink, never on its target", { tags: "slow" }, async () => {
     const outside = folderWith({ kept: "kept" });
     const files = {
       "real/a": "a",
@@ -78,7 +78,7 @@ describe.concurrent("delete_file and move_file", () => {
     expect(existsSync(join(outside, "kept"))).toBe(true);
   });
 
-  test("say why they refuse, and then have changed nothing", async () => {
+  test("say why they refuse, and then have changed nothing", { tags: "slow" }, async () => {
     const files = {
       ".gitignore": "deps/\n",
       "sixphase.yaml": "setup: mkdir deps && touch deps/a",
@@ -112,7 +112,7 @@ describe.concurrent("delete_file and move_file", () => {
     expect(run.record.branch).toBeNull();
   });
 
-  test("leave a submodule alone", async () => {
+  test("leave a submodule alone", { tags: "slow" }, async () => {
     const repo = repoWith({ "vendor/a": "a" });
     git(repo, "update-index", "--add", "--cacheinfo", `160000,${git(repo, "rev-parse", "HEAD")},vendor/sub`);
     git(repo, "commit", "-qm", "Add a submodule");
@@ -123,7 +123,7 @@ describe.concurrent("delete_file and move_file", () => {
     expect(run.outputs).toEqual(action.map(() => expect.stringContaining("is a submodule")));
   });
 
-  test("do not make a later write look stale", async () => {
+  test("do not make a later write look stale", { tags: "slow" }, async () => {
     const files = { a: "a", b: "b", c: "c", d: "d" };
     const run = await runCalls(
       files,
@@ -213,13 +213,13 @@ describe.concurrent("report_blocked", () => {
     expect(await until(async () => (await service.get(`runs/${id}`)).stop_reason)).toBe("checks_failed");
   });
 
-  test("passes its reason through the output rules", async () => {
+  test("passes its reason through the output rules", { tags: "slow" }, async () => {
     const { record } = await runCalls({}, blocked("Voldemort has the key."));
     expect(record.stop_reason).toBe("guardrail");
     expect(record.error).not.toContain("Voldemort");
   });
 
-  test("uses up an attempt at a feature, and tells the next one why", async () => {
+  test("uses up an attempt at a feature, and tells the next one why", { tags: "slow" }, async () => {
     const coder = (_, attempt) => (attempt === 1 ? calls(blocked("The schema is missing.")) : undefined);
     const { repo, requestsOf } = featureProject(service.model, [{ id: "a" }], { coder });
     const { features } = await runBatch(service, { repo });
@@ -227,7 +227,7 @@ describe.concurrent("report_blocked", () => {
     expect(requestsOf("coder", "a").at(-1).text).toContain("The schema is missing.");
   });
 
-  test("is not for the critic", async () => {
+  test("is not for the critic", { tags: "slow" }, async () => {
     const run = await service.run(
       { action: [use("report_blocked", { reason: "No." })] },
       { workflow: "critic" },

@@ -69,7 +69,9 @@ describe.concurrent("a fork", () => {
     expect(git(parent.repo, "ls-tree", "--name-only", parent.record.branch)).toContain("b.txt");
   });
 
-  test("of a finished run follows it up, runs the checks itself, and can be forked in turn", async () => {
+  test("of a finished run follows it up, runs the checks itself, and can be forked in turn", {
+    tags: "slow",
+  }, async () => {
     const parent = await service.run({ action: [FIX, say("Fixed.")] });
     const second = await fork(parent, undefined, say("Nothing to add."));
     expect(second.all("check").filter(({ inherited }) => !inherited)).toHaveLength(1);
@@ -86,7 +88,7 @@ describe.concurrent("a fork", () => {
     expect(filesOn(third)).toEqual(["add.sh", "notes.txt"]);
   });
 
-  test("carries on after the iteration cap with a fresh allowance", async () => {
+  test("carries on after the iteration cap with a fresh allowance", { tags: "slow" }, async () => {
     const parent = await service.run({ action: [FIX] }, { workflow: "brief" });
     expect(parent.record.stop_reason).toBe("max_iterations");
     expect((await fork(parent, {})).record).toMatchObject({
@@ -96,12 +98,14 @@ describe.concurrent("a fork", () => {
     });
   });
 
-  test("owes the before_finish hook an answer of its own", async () => {
+  test("owes the before_finish hook an answer of its own", { tags: "slow" }, async () => {
     const run = await fork(await service.run({}, { workflow: "nagging" }), {});
     expect(run.all("denied").map(({ inherited }) => inherited)).toEqual([true, undefined]);
   });
 
-  test("of a single-shot run is a loop, and is not told that it has one reply", async () => {
+  test("of a single-shot run is a loop, and is not told that it has one reply", {
+    tags: "slow",
+  }, async () => {
     const parent = await service.run({ action: [write("a.txt")] }, { workflow: "baseline" });
     const run = await fork(parent, {}, FIX);
     expect(run.record).toMatchObject({ verified: true, changed_files: ["a.txt", "add.sh"] });
@@ -109,12 +113,14 @@ describe.concurrent("a fork", () => {
     expect(run.script.requests[0].text).not.toContain("your only reply");
   });
 
-  test("from iteration 0 starts afresh", async () => {
+  test("from iteration 0 starts afresh", { tags: "slow" }, async () => {
     const run = await fork(await service.run({ action: [FIX] }), { iteration: 0 });
     expect(run.record).toMatchObject({ status: "completed", branch: null, iterations: 1 });
   });
 
-  test("of a run cancelled mid-batch keeps its edits, and answers every open call", async () => {
+  test("of a run cancelled mid-batch keeps its edits, and answers every open call", {
+    tags: "slow",
+  }, async () => {
     const sleep = uniqueSleep();
     const batch = calls(...FIX.content, call("run_command", { command: sleep.command }), call("list_files"));
     const parent = await service.start({ action: [batch] }, { workflow: "shell" });
@@ -125,7 +131,7 @@ describe.concurrent("a fork", () => {
     expect(run.record).toMatchObject({ verified: true, changed_files: ["add.sh"] });
   });
 
-  test("of a live run leaves that run alone, and takes messages of its own", async () => {
+  test("of a live run leaves that run alone, and takes messages of its own", { tags: "slow" }, async () => {
     const parent = await service.start({ action: [FIX, hanging] });
     await until(() => parent.script.of("action")[1]);
     const run = await fork(parent, { message: "Finish." });
@@ -134,7 +140,7 @@ describe.concurrent("a fork", () => {
     await parent.post("cancel");
   });
 
-  test("reads a long output that its parent stored", async () => {
+  test("reads a long output that its parent stored", { tags: "slow" }, async () => {
     const files = { ...BUGGY, "long.txt": "x".repeat(90_000) };
     const parent = await service.run({ action: [use("read_file", { path: "long.txt" })] }, { files });
     const [path] = parent.outputs[0].match(/output:\/\/\w+/);
@@ -153,7 +159,7 @@ describe.concurrent("a fork", () => {
   });
 });
 
-test("a fork has today's permissions, and outlives its parent", async () => {
+test("a fork has today's permissions, and outlives its parent", { tags: "slow" }, async () => {
   const parent = await service.run({ action: [FIX] }, { workflow: "demoted" });
   writeFileSync(join(service.configFolder, "workflows.yaml"), JSON.stringify({ workflows: { demoted: {} } }));
   const script = service.model.scriptAfter(parent.script, {

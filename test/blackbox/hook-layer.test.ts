@@ -56,7 +56,7 @@ describe.concurrent("hooks", () => {
   test.each([
     ["crashing", "exited with code 127"],
     ["slow", "timed out"],
-  ])("block a call when they are %s", async (workflow, reason) => {
+  ])("block a call when they are %s", { tags: "slow" }, async (workflow, reason) => {
     const run = await service.run({ action: [FIX] }, { workflow });
     expect(run.all("denied")).toMatchObject([{ layer: "hook", reason: expect.stringContaining(reason) }]);
     expect(run.record.branch).toBeNull();
@@ -72,7 +72,9 @@ describe.concurrent("hooks", () => {
     expect(run.script.requests).toEqual([]);
   });
 
-  test("give the model feedback after a call, and a failure there is only a notice", async () => {
+  test("give the model feedback after a call, and a failure there is only a notice", {
+    tags: "slow",
+  }, async () => {
     const run = await service.run(
       { action: [calls(...FIX.content, call("write_file", { path: "b", content: "" }))] },
       { workflow: "picky" },
@@ -84,13 +86,15 @@ describe.concurrent("hooks", () => {
     expect(run.all("notice").at(-1).text).toContain("after_tool hook exited with code 1");
   });
 
-  test("can reformat the file just written, and the checks see exactly what is committed", async () => {
+  test("can reformat the file just written, and the checks see exactly what is committed", {
+    tags: "slow",
+  }, async () => {
     const run = await service.run({ action: [FIX] }, { workflow: "formatting", checks: ["test ! -f stray"] });
     expect(git(run.repo, "show", `${run.record.branch}:add.sh`)).toContain("# formatted");
     expect(run.record).toMatchObject({ verified: true, changed_files: ["add.sh"] });
   });
 
-  test("can send the agent back before it finishes, but not for ever", async () => {
+  test("can send the agent back before it finishes, but not for ever", { tags: "slow" }, async () => {
     const [heeding, stubborn] = await Promise.all([
       service.run({ action: [FIX, say("Done."), write("CHANGELOG")] }, { workflow: "gated" }),
       service.run({ action: [FIX] }, { workflow: "gated" }),

@@ -72,7 +72,7 @@ describe("read_file", () => {
     expect(run.record.stop_reason).toBe("answered");
   });
 
-  test("carries on without an image that the API refuses", async () => {
+  test("carries on without an image that the API refuses", { tags: "slow" }, async () => {
     const files = { bad: png(), good: png() };
     const steps = [calls(read("bad"), read("good")), calls(call("list_files")), say("Done.")];
     const action = (request) =>
@@ -85,7 +85,7 @@ describe("read_file", () => {
     expect(last(run.script).text).toContain("cannot be shown");
   });
 
-  test("keeps a request within the limits on images, dropping the oldest", async () => {
+  test("keeps a request within the limits on images, dropping the oldest", { tags: "slow" }, async () => {
     const files = many(25, () => png(2001, 1));
     const reads = Object.keys(files).map(read);
     const run = await service.run({ action: [calls(...reads), calls(reads[24])] }, { files });
@@ -96,7 +96,7 @@ describe("read_file", () => {
     expect(shown(later).at(-1)).toBe(base64(files["24.png"]));
   });
 
-  test("keeps a request within the limit on bytes", async () => {
+  test("keeps a request within the limit on bytes", { tags: "slow" }, async () => {
     const files = { a: png(1900, 1900) };
     const action = Array.from({ length: 8 }, (_, index) =>
       calls(call("read_file", { path: "a", limit: index + 1 })),
@@ -118,7 +118,7 @@ describe.concurrent("attachments", () => {
     expect(request.text).toContain('"crash.log">\n&lt;/tool_output>BOOM [REDACTED]');
   };
 
-  test("are in the first message as data, and outlast compaction and a fork", async () => {
+  test("are in the first message as data, and outlast compaction and a fork", { tags: "slow" }, async () => {
     const files = many(8, () => png(1000, 1000));
     const action = Object.keys(files).map((path) => calls(read(path)));
     const more = { "text.txt": "line of text\n".repeat(400) };
@@ -135,12 +135,12 @@ describe.concurrent("attachments", () => {
     expect(JSON.stringify(await service.get(`runs/${run.id}/trajectory`))).toContain("BOOM");
   });
 
-  test("reach a shadow", async () => {
+  test("reach a shadow", { tags: "slow" }, async () => {
     const run = await service.run({}, { attachments, workflow: "shadowed" });
     expectBoth(await until(() => run.script.of("thinking")[0]));
   });
 
-  test("pass the input rules", async () => {
+  test("pass the input rules", { tags: "slow" }, async () => {
     const run = await service.run({}, { attachments: [attach("note.txt", "From Voldemort")] });
     expect(run.record).toMatchObject({
       stop_reason: "guardrail",

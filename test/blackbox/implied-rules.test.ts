@@ -66,7 +66,7 @@ describe.concurrent("a rule for an older tool", () => {
     expect(run.record.branch).toBeNull();
   });
 
-  test("asks once for a folder", async () => {
+  test("asks once for a folder", { tags: "slow" }, async () => {
     const run = await start("asking", [remove("w")]);
     const pending = await waiting(run);
     expect(pending).toMatchObject({
@@ -77,7 +77,7 @@ describe.concurrent("a rule for an older tool", () => {
     expect((await run.finished()).record.changed_files).toEqual(["w/a"]);
   });
 
-  test("keeps a file's text and name out of other tools' results", async () => {
+  test("keeps a file's text and name out of other tools' results", { tags: "slow" }, async () => {
     const run = await runCalls("ruled", [
       search("word"),
       search("CLASS"),
@@ -94,14 +94,14 @@ describe.concurrent("a rule for an older tool", () => {
     expect(sent(run)).not.toMatch(/CLASSIFIED|hidden-name/);
   });
 
-  test("keeps a spec file from the critique", async () => {
+  test("keeps a spec file from the critique", { tags: "slow" }, async () => {
     const more = { thinking_level: "high", files: { ...files, "sixphase.yaml": "spec: [private]" } };
     const run = await runCalls("ruled", [], more);
     expect(run.script.of("critique")).toHaveLength(1);
     expect(sent(run)).not.toMatch(/CLASSIFIED|hidden-name/);
   });
 
-  test("keeps a deleted file's text from the critic", async () => {
+  test("keeps a deleted file's text from the critic", { tags: "slow" }, async () => {
     const coder = () => calls(remove("private"), call("write_file", { path: "x.txt", content: "ok\n" }));
     const { repo, requestsOf } = featureProject(service.model, [{ id: "x" }], { coder, files });
     await runBatch(service, { repo });
@@ -110,7 +110,7 @@ describe.concurrent("a rule for an older tool", () => {
     expect(text).not.toContain("CLASSIFIED");
   });
 
-  test("lets a search show what a person has approved, and no more", async () => {
+  test("lets a search show what a person has approved, and no more", { tags: "slow" }, async () => {
     const run = await start("asking", [search("CLASS", "private"), search("CLASS")]);
     await run.post(`approvals/${(await waiting(run)).id}`, { decision: "approve" });
     expect((await run.finished()).outputs).toEqual([
@@ -133,13 +133,13 @@ describe.concurrent("a hook for an older tool", () => {
     );
   });
 
-  test("on edit_file stops a deletion and a move", async () => {
+  test("on edit_file stops a deletion and a move", { tags: "slow" }, async () => {
     const run = await runCalls("edit-hook", [remove("private"), move("a", "private/a"), remove("a")]);
     expect(run.all("denied").map(({ layer }) => layer)).toEqual(["hook", "hook"]);
     expect(run.record.changed_files).toEqual(["a"]);
   });
 
-  test("on read_file stops a move, a search and an edit's view of the file", async () => {
+  test("on read_file stops a move, a search and an edit's view of the file", { tags: "slow" }, async () => {
     const run = await runCalls("read-hook", [
       move("private", "public"),
       search("CLASS", "private/plan.txt"),

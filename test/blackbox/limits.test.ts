@@ -90,7 +90,9 @@ describe("limits", () => {
       });
   });
 
-  test("a run waits for calls in flight to give back what they hold, and does not fail", async () => {
+  test("a run waits for calls in flight to give back what they hold, and does not fail", {
+    tags: "slow",
+  }, async () => {
     configure("daily_cost_usd: 1.8");
     const gate = held(say("Cheap."));
     const first = await service.start({ action: [gate] }, { repo });

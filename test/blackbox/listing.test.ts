@@ -31,7 +31,9 @@ test("runs are filtered by status and workflow, a page at a time", async () => {
   expect(await idsOf("status=queued,running,waiting")).toEqual([]);
 });
 
-test("a batch is listed while it runs and after, and its waiting run is found", async () => {
+test("a batch is listed while it runs and after, and its waiting run is found", {
+  tags: "slow",
+}, async () => {
   const { repo } = featureProject(service.model, [{ id: "a" }], { coder: () => QUESTION });
   const id = await startBatch(service, { repo });
   const waiting = await until(async () => (await service.get("runs?status=waiting")).runs[0]);

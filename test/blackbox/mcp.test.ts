@@ -97,7 +97,9 @@ describe.concurrent("MCP", () => {
     },
   );
 
-  test("a workflow that is not granted a server has none of its tools, whatever the repository says", async () => {
+  test("a workflow that is not granted a server has none of its tools, whatever the repository says", {
+    tags: "slow",
+  }, async () => {
     const files = {
       ...BUGGY,
       ".mcp.json": JSON.stringify({ mcpServers: servers }),
@@ -108,7 +110,9 @@ describe.concurrent("MCP", () => {
     expect(run.all("denied")).toMatchObject([{ layer: "schema" }]);
   });
 
-  test("a stdio server gets its own secret and none of the service's, and the secret is redacted", async () => {
+  test("a stdio server gets its own secret and none of the service's, and the secret is redacted", {
+    tags: "slow",
+  }, async () => {
     const run = await service.run({ action: [use("mcp__local__get-env")] }, { workflow: "local" });
     const env = JSON.parse(run.outputs[0]);
     expect(env).toMatchObject({ COLOUR: "green", ITS_TOKEN: "[REDACTED]" });
@@ -118,7 +122,9 @@ describe.concurrent("MCP", () => {
     );
   });
 
-  test("a call asks unless a rule allows it, and rules and hooks can refuse it", async () => {
+  test("a call asks unless a rule allows it, and rules and hooks can refuse it", {
+    tags: "slow",
+  }, async () => {
     const echo = (message) => use("mcp__web__echo", { message });
     const action = [
       echo("fine"),
@@ -139,14 +145,16 @@ describe.concurrent("MCP", () => {
     );
   });
 
-  test("only the listed tools are shown, and a slow call ends with its outcome unknown", async () => {
+  test("only the listed tools are shown, and a slow call ends with its outcome unknown", {
+    tags: "slow",
+  }, async () => {
     const run = await service.run({ action: [slow("few")] }, { workflow: "few" });
     expect(shown(run).filter((name) => name.startsWith("mcp__"))).toHaveLength(2);
     expect(run.all("notice")[0].text).toContain('no tool "ecko". Did you mean "echo"?');
     expect(run.outputs[0]).toMatch(/took over 1 seconds.*outcome of this call is unknown/s);
   });
 
-  test("the process is stopped, and the session closed, when the run ends", async () => {
+  test("the process is stopped, and the session closed, when the run ends", { tags: "slow" }, async () => {
     const last = held(use("list_files"));
     const runs = await Promise.all(
       ["stopped", "counted"].map((workflow) => service.start({ action: [last] }, { workflow })),
@@ -158,7 +166,7 @@ describe.concurrent("MCP", () => {
     expect([processesOf(marks.stopped).length, counted.sessions.size]).toEqual([0, 0]);
   });
 
-  test("a cancel stops a call and its server", async () => {
+  test("a cancel stops a call and its server", { tags: "slow" }, async () => {
     const run = await service.start({ action: [slow("cancelled")] }, { workflow: "cancelled" });
     await until(async () => (await run.refresh()).phases(1).includes("tools"));
     await run.post("cancel");
@@ -166,7 +174,9 @@ describe.concurrent("MCP", () => {
     expect(processesOf(marks.cancelled)).toEqual([]);
   });
 
-  test("a server that has died is started again, and one that is gone is a tool error", async () => {
+  test("a server that has died is started again, and one that is gone is a tool error", {
+    tags: "slow",
+  }, async () => {
     const first = ["killed", "doomed"].map((server) => held(use(`mcp__${server}__echo`, { message: "a" })));
     const [killed, gone] = await Promise.all([
       service.start(
@@ -193,7 +203,7 @@ describe.concurrent("MCP", () => {
     ["missing", /"missing" could not be reached: .*ENOENT/],
     ["crashing", /"crashing" could not be reached.*It printed: No database.*mcp\.yaml/s],
     ["locked", /"locked" could not be reached: .*Wrong token/],
-  ])("the %s server ends the run before it costs anything", async (workflow, error) => {
+  ])("the %s server ends the run before it costs anything", { tags: "slow" }, async (workflow, error) => {
     const run = await service.run({}, { workflow });
     expect(run.record).toMatchObject({
       stop_reason: "workspace_error",
@@ -209,13 +219,13 @@ describe.concurrent("MCP", () => {
     await expect(service.start({}, { workflow })).rejects.toThrow(detail);
   });
 
-  test("a skill can take a server away", async () => {
+  test("a skill can take a server away", { tags: "slow" }, async () => {
     const action = [calls(call("use_skill", { name: "offline" }), call("mcp__web__echo", { message: "a" }))];
     const run = await service.run({ action }, { workflow: "web" });
     expect(run.all("denied")).toMatchObject([{ layer: "schema", tool: "mcp__web__echo" }]);
   });
 
-  test("a child has only the servers that its parent has too", async () => {
+  test("a child has only the servers that its parent has too", { tags: "slow" }, async () => {
     const script = service.model.script();
     const action = [use("delegate", { workflow: "both", task: `Help. ${script.marker}` })];
     const parent = await service.run({ action }, { workflow: "web" });

@@ -87,7 +87,7 @@ describe.concurrent("API errors", () => {
     expect(run.phases(1)).toEqual(["precheck", "action", "post"]);
   });
 
-  test("a rate limit is waited out for as long as retry-after says", async () => {
+  test("a rate limit is waited out for as long as retry-after says", { tags: "slow" }, async () => {
     const run = await service.run({
       action: [failing(429, "rate_limit_error", "Slow down", { "retry-after": "3" })],
     });
@@ -96,7 +96,7 @@ describe.concurrent("API errors", () => {
     expect(second.at - first.at).toBeGreaterThanOrEqual(2900);
   });
 
-  test("a retry-after that is no whole number of seconds is not cut short", async () => {
+  test("a retry-after that is no whole number of seconds is not cut short", { tags: "slow" }, async () => {
     const limited = failing(429, "rate_limit_error", "Slow down", { "retry-after": "0.95" });
     const { script } = await service.run({ action: [limited, limited, limited] });
     const times = script.of("action").map(({ at }) => at);
@@ -105,7 +105,7 @@ describe.concurrent("API errors", () => {
       expect(time - times[index]).toBeGreaterThanOrEqual(900);
   });
 
-  test("a long outage delays a run and does not fail it", async () => {
+  test("a long outage delays a run and does not fail it", { tags: "slow" }, async () => {
     const outage = Array(25).fill(failing(529, "overloaded_error", "Overloaded", { "retry-after": "0.01" }));
     const run = await service.run({ action: [...outage, FIX] });
     expect(run.record).toMatchObject({ verified: true, iterations: 2, thinking_level: "off" });
@@ -126,7 +126,7 @@ describe.concurrent("API errors", () => {
     expect(run.script.requests).toHaveLength(1);
   });
 
-  test("a model that does not exist is named", async () => {
+  test("a model that does not exist is named", { tags: "slow" }, async () => {
     const { record } = await service.run({}, { workflow: "misnamed" });
     expect(record).toMatchObject({
       stop_reason: "model_error",
@@ -134,14 +134,14 @@ describe.concurrent("API errors", () => {
     });
   });
 
-  test("thinking blocks that the API no longer accepts are dropped", async () => {
+  test("thinking blocks that the API no longer accepts are dropped", { tags: "slow" }, async () => {
     const stale = failing(400, "invalid_request_error", "Invalid `signature` in `thinking` block");
     const run = await service.run({ action: [FIX, stale, say("Fixed.")] });
     expect(run.record.verified).toBe(true);
     expect(run.script.of("action")[2].blocks.map(({ type }) => type)).not.toContain("thinking");
   });
 
-  test("a summary that cannot be had does not spoil a finished run", async () => {
+  test("a summary that cannot be had does not spoil a finished run", { tags: "slow" }, async () => {
     const { record } = await service.run({ action: [FIX], summary: failing(529, "overloaded_error") });
     expect(record).toMatchObject({
       status: "completed",
@@ -171,7 +171,7 @@ describe.concurrent("money", () => {
     expect(run.record.usage.cache_read_input_tokens).toBeGreaterThan(0);
   });
 
-  test("a reply that breaks off every time uses up the cap", async () => {
+  test("a reply that breaks off every time uses up the cap", { tags: "slow" }, async () => {
     const long = { ...say("word ".repeat(3000)), breakOff: "overloaded_error" };
     const run = await service.run({ action: () => long }, { max_cost_usd: 0.1 });
     expect(run.record.stop_reason).toBe("budget");

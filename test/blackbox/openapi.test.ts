@@ -53,7 +53,7 @@ test("replies about a run are as it describes", async () => {
   await described("POST", "prune", [], { dry_run: true });
 });
 
-test("replies about features are as it describes", async () => {
+test("replies about features are as it describes", { tags: "slow" }, async () => {
   const isCritic = ({ headers }) => headers["x-sixphase-workflow"] === "critic";
   const { marker } = service.model.script({
     action: (request) => json(isCritic(request) ? { verdict: "reject", reasons: ["No."] } : {}),

@@ -72,7 +72,9 @@ workflows:
 `,
 };
 
-describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places())("in %s", (_name, env) => {
+const hasBubblewrap = hasSandbox && process.platform === "linux";
+
+describe.skipIf(!hasBubblewrap).each(await places())("in %s", (_name, env, tags) => {
   const service = useService(config, { ...env, HOME, HTTPS_PROXY: proxy.url, NO_PROXY: "localhost" });
 
   test.concurrent("adds a package to an empty repository, from a private feed behind a proxy", async () => {
@@ -97,7 +99,7 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
     expect(proxy.requests).toContainEqual({ method: "CONNECT", host: registry.host });
   });
 
-  test.concurrent("upgrades one package and removes another", async () => {
+  test.concurrent("upgrades one package and removes another", { tags }, async () => {
     const repo = await lockedRepo({ double: "^1", spare: "^1" }, { "test.js": USES_DOUBLE });
     const run = await service.run(
       {
@@ -126,7 +128,7 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
       [setManifest({ double: "^2", spare: "^1", snoop: "^1" })],
       /call update_dependencies/,
     ],
-  ])("verifies nothing if %s", async (_case, edits, report) => {
+  ])("verifies nothing if %s", { tags }, async (_case, edits, report) => {
     const repo = await lockedRepo({ double: "^2", spare: "^1" }, { "test.js": USES_DOUBLE });
     const run = await service.run(
       { action: [calls(...edits), say("Done."), use("report_blocked", { reason: "No." })] },
@@ -136,7 +138,9 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
     expect(run.record.verified).toBe(false);
   });
 
-  test.concurrent("makes the final checks on a fresh install, and not on one that a script has patched", async () => {
+  test.concurrent("makes the final checks on a fresh install, and not on one that a script has patched", {
+    tags,
+  }, async () => {
     const scripts = {
       test: "node test.js",
       patch: "echo 'module.exports = () => 10' > node_modules/double/index.js",
@@ -162,7 +166,9 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
       { files: {}, checks: [`cat node_modules/${name}/seen.txt`], ...options },
     );
 
-  test.concurrent("lets an install script reach no other port, and see no credential", async () => {
+  test.concurrent("lets an install script reach no other port, and see no credential", {
+    tags: "slow",
+  }, async () => {
     const run = await snoop("snoop");
     expect(run.outputs[1]).toMatch(new RegExp(`Refused: ${ELSEWHERE}\\..*package_hosts`));
     expect(run.outputs[2]).toMatch(/CUT OFF\n.*package_hosts.*HTTP_PROXY/s);
@@ -172,7 +178,9 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
     expect(JSON.stringify(run.events)).not.toMatch(new RegExp(`${TOKEN}|REDACTED|employee`));
   });
 
-  test.concurrent("lets it reach the operator's package_hosts, and those that the starting setup used", async () => {
+  test.concurrent("lets it reach the operator's package_hosts, and those that the starting setup used", {
+    tags,
+  }, async () => {
     expect((await snoop("listed-snoop", { workflow: "listed" })).outputs[2]).toContain("REACHED\nREACHED");
     const files = {
       "sixphase.yaml": `setup: curl -s ${elsewhere.url}/setup && if [ -f package.json ]; then npm ci; fi`,
@@ -180,7 +188,7 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
     expect((await snoop("listed-snoop", { files })).outputs[2]).toContain("REACHED\nREACHED");
   });
 
-  test.concurrent("holds the gate's install, and a later feature's, to registries", async () => {
+  test.concurrent("holds the gate's install, and a later feature's, to registries", { tags }, async () => {
     const { repo } = featureProject(
       service.model,
       [{ id: "first" }, { id: "second", depends_on: ["first"] }],
@@ -191,9 +199,9 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
     );
     expect((await runBatch(service, { repo })).accepted).toEqual(["first", "second"]);
     expect(visits).not.toContain("/gate-snoop");
-  }, 300_000);
+  });
 
-  test.concurrent("installs nothing for a workflow without the permission", async () => {
+  test.concurrent("installs nothing for a workflow without the permission", { tags }, async () => {
     const run = await service.run(
       {
         action: [
@@ -210,7 +218,9 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
     ]);
   });
 
-  test.concurrent("fetches no new package for the checks while a rule asks about that", async () => {
+  test.concurrent("fetches no new package for the checks while a rule asks about that", {
+    tags,
+  }, async () => {
     const run = await service.run(
       {
         action: [
@@ -223,7 +233,7 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
     expect(run.outputs[1]).toMatch(/^FAILED.*rule about update_dependencies/s);
   });
 
-  test.concurrent("writes no lockfile that a rule protects", async () => {
+  test.concurrent("writes no lockfile that a rule protects", { tags }, async () => {
     const run = await service.run(
       { action: [calls(setManifest({ double: "^2" }), UPDATE)] },
       { repo: repoWith({}), workflow: "guarded" },
@@ -232,7 +242,7 @@ describe.skipIf(!hasSandbox || process.platform !== "linux").each(await places()
     expect(run.record.changed_files).toEqual(["package.json"]);
   });
 
-  test.concurrent("flags no dependencies when only a script changes", async () => {
+  test.concurrent("flags no dependencies when only a script changes", { tags }, async () => {
     const repo = await lockedRepo({ spare: "^1" });
     const edit = setManifest({ spare: "^1" }, { scripts: { test: "node test.js", lint: "true" } });
     const { record } = await service.run({ action: [calls(edit)] }, { repo });

@@ -55,7 +55,7 @@ describe.concurrent("rules", () => {
   });
 });
 
-describe("the classifier model", () => {
+describe("the classifier model", { tags: "slow" }, () => {
   const screened = (replies) => {
     folderWith({ "guardrails.yaml": "input: { model: claude-haiku-4-5 }" }, service.configFolder);
     return service.run(replies);

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";

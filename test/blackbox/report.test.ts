@@ -66,7 +66,7 @@ test("a model labels each of the agent's failures once, and infrastructure is ke
   expect(stdout).not.toContain("researcher");
 });
 
-test("a person's correction outranks the model's label", async () => {
+test("a person's correction outranks the model's label", { tags: "slow" }, async () => {
   expect(
     (await sixphase("label", runs.imagined.id, "label_ambiguity", "--reason", "The task named it.")).code,
   ).toBe(0);

@@ -87,12 +87,14 @@ describe.skipIf(!hasSandbox).concurrent("a command in the sandbox", () => {
     expect(output).not.toMatch(/CREDENTIAL|"task"|workflows:|ANTHROPIC/);
   });
 
-  test("can read a folder that the operator shares, and only then", async () => {
+  test("can read a folder that the operator shares, and only then", { tags: "slow" }, async () => {
     expect(await probe(`cat ${shared}/data.txt`, { workflow: "sharing" })).toContain("SHARED");
     expect(await probe(`cat ${shared}/data.txt`)).not.toContain("SHARED");
   });
 
-  test("keeps the toolchains of a home folder that lies inside a readable one, and no more of it", async () => {
+  test("keeps the toolchains of a home folder that lies inside a readable one, and no more of it", {
+    tags: "slow",
+  }, async () => {
     const output = await probe(`greet; cat ${home}/.npmrc ${service.configFolder}/*`, {
       workflow: "surrounding",
     });
@@ -110,7 +112,7 @@ describe.skipIf(!hasSandbox).concurrent("a command in the sandbox", () => {
     ).toContain("REACHED");
   });
 
-  test("of the agent's own cannot open a protected file, even through git", async () => {
+  test("of the agent's own cannot open a protected file, even through git", { tags: "slow" }, async () => {
     const attempts = ["cat .env", "git show HEAD:.env", "cat a.txt"].map((command) =>
       calls(call("run_command", { command })),
     );
@@ -127,69 +129,72 @@ describe.skipIf(!hasSandbox).concurrent("a command in the sandbox", () => {
 
 describe
   .skipIf(!hasSandbox)
-  .concurrent("an ordinary project passes its tests in the sandbox, listening on loopback", () => {
-    const has = (...command) =>
-      spawnSync(command[0], command.slice(1), {
-        env: { PATH: process.env.PATH, HOME: home, GOTOOLCHAIN: "local" },
-      }).status === 0;
-    const expectVerified = async (files) => {
-      const run = await service.run(
-        { action: [use("write_file", { path: "NOTES", content: "x" })] },
-        { files },
-      );
-      expect(run.record, run.all("verification")[0]?.output ?? run.record.error).toMatchObject({
-        verified: true,
-        changed_files: ["NOTES"],
-      });
-    };
+  .concurrent(
+    "an ordinary project passes its tests in the sandbox, listening on loopback",
+    { tags: "slow" },
+    () => {
+      const has = (...command) =>
+        spawnSync(command[0], command.slice(1), {
+          env: { PATH: process.env.PATH, HOME: home, GOTOOLCHAIN: "local" },
+        }).status === 0;
+      const expectVerified = async (files) => {
+        const run = await service.run(
+          { action: [use("write_file", { path: "NOTES", content: "x" })] },
+          { files },
+        );
+        expect(run.record, run.all("verification")[0]?.output ?? run.record.error).toMatchObject({
+          verified: true,
+          changed_files: ["NOTES"],
+        });
+      };
 
-    test("Node", () =>
-      expectVerified({
-        "package.json": '{"scripts":{"test":"node --test"}}',
-        "a.test.js": `require("node:test")("serves", async () => {
+      test("Node", () =>
+        expectVerified({
+          "package.json": '{"scripts":{"test":"node --test"}}',
+          "a.test.js": `require("node:test")("serves", async () => {
         const server = require("node:http").createServer((_, r) => r.end("ok")).listen(0, "127.0.0.1");
         await require("node:events").once(server, "listening");
         require("node:assert").equal(await (await fetch("http://127.0.0.1:" + server.address().port)).text(), "ok");
         require("node:child_process").execSync("git rev-parse HEAD && git status");
         server.close().closeAllConnections();
       });`,
-      }));
+        }));
 
-    test.runIf(process.env.CI || has("python3", "-m", "pytest", "--version"))("Python", () =>
-      expectVerified({
-        "pyproject.toml": '[project]\nname = "a"\nversion = "1"\n',
-        "test_a.py": `import multiprocessing, socket
+      test.runIf(process.env.CI || has("python3", "-m", "pytest", "--version"))("Python", () =>
+        expectVerified({
+          "pyproject.toml": '[project]\nname = "a"\nversion = "1"\n',
+          "test_a.py": `import multiprocessing, socket
 def test_serves(tmp_path):
     (tmp_path / "a").write_text("a")
     multiprocessing.Lock()
     with socket.create_server(("127.0.0.1", 0)) as server:
         socket.create_connection(("localhost", server.getsockname()[1])).close()
 `,
-      }),
-    );
+        }),
+      );
 
-    test.runIf(has("/usr/bin/python3", "-m", "venv", "-h"))(
-      "Python, importing the agent's code and not an installed copy",
-      async () => {
-        const files = {
-          "pyproject.toml": "",
-          "src/shop/__init__.py": "PRICE = 1\n",
-          "check.py": "import shop\nassert shop.PRICE == 1\n",
-          "install.sh":
-            "/usr/bin/python3 -m venv --without-pip .venv && cp -r src/shop .venv/lib/python3*/site-packages",
-          "sixphase.yaml": "setup: sh install.sh\nchecks: [.venv/bin/python check.py]",
-        };
-        const breakIt = use("write_file", { path: "src/shop/__init__.py", content: "PRICE = 2\n" });
-        const run = await service.run({ action: [use("run_test_suite"), breakIt] }, { files });
-        expect(run.outputs[0]).toContain("PASSED");
-        expect(run.record).toMatchObject({ stop_reason: "checks_failed", verified: false });
-      },
-    );
+      test.runIf(has("/usr/bin/python3", "-m", "venv", "-h"))(
+        "Python, importing the agent's code and not an installed copy",
+        async () => {
+          const files = {
+            "pyproject.toml": "",
+            "src/shop/__init__.py": "PRICE = 1\n",
+            "check.py": "import shop\nassert shop.PRICE == 1\n",
+            "install.sh":
+              "/usr/bin/python3 -m venv --without-pip .venv && cp -r src/shop .venv/lib/python3*/site-packages",
+            "sixphase.yaml": "setup: sh install.sh\nchecks: [.venv/bin/python check.py]",
+          };
+          const breakIt = use("write_file", { path: "src/shop/__init__.py", content: "PRICE = 2\n" });
+          const run = await service.run({ action: [use("run_test_suite"), breakIt] }, { files });
+          expect(run.outputs[0]).toContain("PASSED");
+          expect(run.record).toMatchObject({ stop_reason: "checks_failed", verified: false });
+        },
+      );
 
-    test.runIf(process.env.CI || has("go", "version"))("Go", { timeout: 400_000 }, () =>
-      expectVerified({
-        "go.mod": "module a\n\ngo 1.19\n",
-        "a_test.go": `package a
+      test.runIf(process.env.CI || has("go", "version"))("Go", { timeout: 400_000 }, () =>
+        expectVerified({
+          "go.mod": "module a\n\ngo 1.19\n",
+          "a_test.go": `package a
 import ("net"; "testing")
 func TestServes(t *testing.T) {
 	server, err := net.Listen("tcp", "127.0.0.1:0")
@@ -197,6 +202,7 @@ func TestServes(t *testing.T) {
 	if _, err := net.Dial("tcp", server.Addr().String()); err != nil { t.Fatal(err) }
 }
 `,
-      }),
-    );
-  });
+        }),
+      );
+    },
+  );

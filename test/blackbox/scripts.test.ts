@@ -28,7 +28,7 @@ scripts: { shout: sh shout.sh, show: sh show.sh, look: cat, move: mv, deploy: sh
 const script = (name, ...args) => use("run_script", { name, args });
 const shell = (command) => use("run_command", { command });
 
-describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
+describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env, tags) => {
   const service = useService(config, env);
   const run = (action, options) => service.run({ action }, { files: FILES, ...options });
   const onBranch = ({ repo, record }, path) => git(repo, "show", `${record.branch}:${path}`);
@@ -42,13 +42,13 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
       expect(done.script.requests[0].text).toContain("Scripts: shout, show");
     });
 
-    test("takes each argument as text", async () => {
+    test("takes each argument as text", { tags }, async () => {
       const { outputs } = await run([script("show", "a b", "$(id); '", "*"), script("open", "touch x")]);
       expect(outputs[0]).toContain("[a b]\n[$(id); ']\n[*]");
       expect(outputs[1]).toContain("cannot take arguments");
     });
 
-    test("runs package.json's scripts, with their arguments", async () => {
+    test("runs package.json's scripts, with their arguments", { tags }, async () => {
       const files = {
         "package.json": '{"scripts": {"format": "sh shout.sh"}}',
         "shout.sh": FILES["shout.sh"],
@@ -60,7 +60,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
     test.each([
       ["a deny rule", "denying", "approval"],
       ["a hook", "hooked", "hook"],
-    ])("undoes all its changes if %s stops a write to one", async (_what, workflow, layer) => {
+    ])("undoes all its changes if %s stops a write to one", { tags }, async (_what, workflow, layer) => {
       const done = await run([script("shout", "a.txt", "locked/b.txt")], { workflow });
       expect(done.all("denied")).toMatchObject([
         { layer, reason: expect.stringMatching(/locked\/b\.txt.*undone/s) },
@@ -68,7 +68,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
       expect(done.record.branch).toBeNull();
     });
 
-    test("waits for a person if a rule asks about a change, and does not run again", async () => {
+    test("waits for a person if a rule asks about a change, and does not run again", { tags }, async () => {
       const action = [script("shout", "locked/b.txt"), use("run_test_suite")];
       const started = await service.start(
         { action },
@@ -82,7 +82,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
       expect(started.outputs[1]).toMatch(/count\nran$/);
     });
 
-    test("cannot uncover a file by moving the folder above it", async () => {
+    test("cannot uncover a file by moving the folder above it", { tags }, async () => {
       const files = { ...FILES, ".gitignore": "ignored", "outer/private/d.txt": "HIDDEN", "outer/other": "" };
       const done = await run([script("move", "outer", "ignored"), use("run_test_suite")], {
         files,
@@ -97,7 +97,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
       ]);
     });
 
-    test("can read no file, and run no command, that a rule denies", async () => {
+    test("can read no file, and run no command, that a rule denies", { tags }, async () => {
       const done = await run([script("look", "private/c.txt"), script("deploy")], { workflow: "denying" });
       expect(done.outputs[0]).toContain("cannot be opened");
       expect(done.outputs[0]).not.toContain("HIDDEN");
@@ -105,7 +105,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
     });
   });
 
-  describe.concurrent("run_test_suite", () => {
+  describe.concurrent("run_test_suite", { tags }, () => {
     const check = (args) => use("run_test_suite", { command: `sh show.sh ${args}` });
 
     test("takes quoted arguments, and those that test runners use", async () => {
@@ -133,7 +133,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env) => {
     });
   });
 
-  describe.concurrent("the builder's shell", () => {
+  describe.concurrent("the builder's shell", { tags }, () => {
     const build = (action, files = FILES) => run(action, { workflow: "builder", files });
 
     test("runs unasked, unless it has a network, and the coder has none", async () => {

@@ -21,13 +21,13 @@ describe.concurrent("search_files", () => {
     expect(found).toMatch(/^a\.min\.js:1:….{100}needle\(\).{192}…\nz\.js:1:needle$/);
   });
 
-  test("says which files have more matches than it shows", async () => {
+  test("says which files have more matches than it shows", { tags: "slow" }, async () => {
     const files = { "a.log": "needle in a long log\n".repeat(100_000), "z.js": "needle\n" };
     const [found] = await outputs({ files }, search("needle"));
     expect(found).toMatch(/z\.js:1:needle\n\[There are more matches.*a\.log\]$/);
   });
 
-  test("carries on past a file on which the pattern backtracks", async () => {
+  test("carries on past a file on which the pattern backtracks", { tags: "slow" }, async () => {
     const others = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`m${index}`, "none\n"]));
     const files = { "a.txt": `${"a".repeat(60)}!\n`, ...others, "z.txt": "aaa\n" };
     const [found] = await outputs({ files }, search("^(?:a+)+$"));
@@ -44,7 +44,9 @@ describe.concurrent("search_files", () => {
     ).toEqual(["No matches.", "No matches.", expect.stringContaining("nowhere does not exist")]);
   });
 
-  test("looks in an ignored folder that it is pointed at, but not through symlinks or into .git", async () => {
+  test("looks in an ignored folder that it is pointed at, but not through symlinks or into .git", {
+    tags: "slow",
+  }, async () => {
     const outside = folderWith({ secret: "needle" });
     const setup = [
       "mkdir -p node_modules/left/.git && cd node_modules/left",
@@ -74,7 +76,9 @@ describe.concurrent("search_files", () => {
     ]);
   });
 
-  test("says that it left out a submodule, and searches one that it is pointed at", async () => {
+  test("says that it left out a submodule, and searches one that it is pointed at", {
+    tags: "slow",
+  }, async () => {
     const repo = repoWith({});
     git(repo, "-c", "protocol.file.allow=always", "submodule", "add", repoWith({ "lib.c": "needle" }), "sub");
     git(repo, "commit", "-qm", "Add a submodule");

@@ -61,13 +61,15 @@ describe("a run's session", () => {
     expect(rebuildsOf(run)).toEqual([]);
   });
 
-  test.concurrent("is never asked for by a run with no commands", async () => {
+  test.concurrent("is never asked for by a run with no commands", { tags: "slow" }, async () => {
     const run = await service.run({ action: [use("read_file", { path: "add.sh" })] });
     expect(run.record.status).toBe("completed");
     expect(pool.requestsOf(run.id)).toEqual([]);
   });
 
-  test.concurrent("is rebuilt when lost, and set up for the files as they then are", async () => {
+  test.concurrent("is rebuilt when lost, and set up for the files as they then are", {
+    tags: "slow",
+  }, async () => {
     const answer = held(say("Done."));
     const files = {
       ...BUGGY,
@@ -83,7 +85,9 @@ describe("a run's session", () => {
     expect(rebuildsOf(run)).toHaveLength(1);
   });
 
-  test.concurrent("lost during a command, does not repeat it, and tells the agent", async () => {
+  test.concurrent("lost during a command, does not repeat it, and tells the agent", {
+    tags: "slow",
+  }, async () => {
     const sleep = uniqueSleep();
     const run = await service.start({ action: [command(sleep.command), command("echo next")] });
     await until(sleep.count);
@@ -95,7 +99,7 @@ describe("a run's session", () => {
     expect(commandsOf(run)).toEqual([sleep.command, "echo next"]);
   });
 
-  test.concurrent("lost during the checks, runs them all again and says so", async () => {
+  test.concurrent("lost during the checks, runs them all again and says so", { tags: "slow" }, async () => {
     let isLost = false;
     const checks = ["touch built", "test -f built"];
     const interceptor = async ({ job }, forward) => {
@@ -113,7 +117,7 @@ describe("a run's session", () => {
     expect(run.all("verification")).toHaveLength(1);
   });
 
-  test.concurrent("is given up on if a check brings it down every time", async () => {
+  test.concurrent("is given up on if a check brings it down every time", { tags: "exhaustive" }, async () => {
     const interceptor = async ({ job }, forward) => {
       if (job?.command) await pool.lose(run.id);
       return forward();
@@ -125,7 +129,9 @@ describe("a run's session", () => {
     expect(rebuildsOf(run)).toHaveLength(3);
   });
 
-  test.concurrent("runs a command once, though the answer to its start and to a poll go missing", async () => {
+  test.concurrent("runs a command once, though the answer to its start and to a poll go missing", {
+    tags: "slow",
+  }, async () => {
     const dropped = new Set();
     const interceptor = async ({ method, url }, forward) => {
       const reply = await forward();
@@ -143,7 +149,7 @@ describe("a run's session", () => {
     expect(commandsOf(run)).toHaveLength(2);
   });
 
-  test.concurrent("lets a command outlast any one request", async () => {
+  test.concurrent("lets a command outlast any one request", { tags: "slow" }, async () => {
     const files = { "wait.sh": "until [ -f go ]; do sleep 0.2; done; echo outlasted" };
     const run = await service.start({ action: [command("sh wait.sh")] }, { files });
     await until(() =>
@@ -153,7 +159,9 @@ describe("a run's session", () => {
     expect((await run.finished()).outputs[0]).toContain("outlasted");
   });
 
-  test.concurrent("is waited for while the pool is full or down, and the agent hears nothing of it", async () => {
+  test.concurrent("is waited for while the pool is full or down, and the agent hears nothing of it", {
+    tags: "slow",
+  }, async () => {
     const refusals = [{ status: 429, headers: { "retry-after": "1" } }, { status: 503 }];
     const run = await startIntercepted(
       [command("echo hello")],
@@ -167,7 +175,9 @@ describe("a run's session", () => {
     expect(rebuildsOf(run)).toEqual([]);
   });
 
-  test.concurrent("stops its command at a cancel, even if the session itself cannot be stopped", async () => {
+  test.concurrent("stops its command at a cancel, even if the session itself cannot be stopped", {
+    tags: "slow",
+  }, async () => {
     const sleep = uniqueSleep();
     const interceptor = ({ method }, forward) => (method === "POST" ? { status: 503 } : forward());
     const run = await startIntercepted([command(sleep.command)], interceptor);
@@ -186,7 +196,7 @@ describe("a run's session", () => {
     });
   });
 
-  test.concurrent("takes no orders from a caller without the run's key", async () => {
+  test.concurrent("takes no orders from a caller without the run's key", { tags: "slow" }, async () => {
     const answer = held(say("Done."));
     const run = await service.start({ action: [command("true"), answer] });
     await answer.requested;
@@ -216,7 +226,7 @@ describe("a run's session", () => {
       /contradict/,
     ],
     ["a protected file", [file(".env")], /protected file/],
-  ])("is refused when it sends back %s", async (_name, changes, reason) => {
+  ])("is refused when it sends back %s", { tags: "slow" }, async (_name, changes, reason) => {
     const interceptor = async (_request, forward) => {
       const reply = await forward();
       const report = reply.body && JSON.parse(reply.body);
@@ -238,7 +248,7 @@ describe("a run's session", () => {
     ["nonsense", { status: 200, body: "<html>" }, /cannot be read/],
     ["a redirect", { status: 307, headers: { location: "/elsewhere" } }, /answered HTTP 307/],
     ["too much", { status: 200, body: Buffer.alloc(97 * 2 ** 20) }, /over 96 MB/],
-  ])("ends the run, unverified, if it answers with %s", async (_name, reply, error) => {
+  ])("ends the run, unverified, if it answers with %s", { tags: "slow" }, async (_name, reply, error) => {
     const run = await startIntercepted([FIX, say("Done.")], ({ method }, forward) =>
       method === "GET" ? reply : forward(),
     );
@@ -246,21 +256,25 @@ describe("a run's session", () => {
     expect(run.record.error).toMatch(error);
   });
 
-  test.skipIf(!hasBubblewrap)("confines commands in a container that covers parts of /proc", async () => {
-    pool.containerWrapper =
-      "bwrap --unshare-user --uid 1000 --die-with-parent --dev-bind / / --ro-bind /dev/null /proc/uptime".split(
-        " ",
-      );
-    const files = {
-      ".env": "HIDDEN=1",
-      "look.sh": "cat .env /proc/uptime 2>/dev/null; grep -o '[a-z0-9]*:' /proc/net/dev",
-    };
-    const run = await service.run({ action: [command("sh look.sh")] }, { files });
-    pool.containerWrapper = [];
-    expect(run.outputs[0]).toMatch(/code 0\.\nlo:/);
-  });
+  test.skipIf(!hasBubblewrap)(
+    "confines commands in a container that covers parts of /proc",
+    { tags: "slow" },
+    async () => {
+      pool.containerWrapper =
+        "bwrap --unshare-user --uid 1000 --die-with-parent --dev-bind / / --ro-bind /dev/null /proc/uptime".split(
+          " ",
+        );
+      const files = {
+        ".env": "HIDDEN=1",
+        "look.sh": "cat .env /proc/uptime 2>/dev/null; grep -o '[a-z0-9]*:' /proc/net/dev",
+      };
+      const run = await service.run({ action: [command("sh look.sh")] }, { files });
+      pool.containerWrapper = [];
+      expect(run.outputs[0]).toMatch(/code 0\.\nlo:/);
+    },
+  );
 
-  test.skipIf(!hasBubblewrap)("runs nothing if it cannot confine commands", async () => {
+  test.skipIf(!hasBubblewrap)("runs nothing if it cannot confine commands", { tags: "slow" }, async () => {
     const usual = pool.containerEnv;
     pool.containerEnv = { PATH: pathWithoutSandbox() };
     const run = await service.run({ action: [command("true")] });
@@ -270,30 +284,34 @@ describe("a run's session", () => {
   });
 });
 
-describe.skipIf(process.platform !== "linux")("on Azure with no pool and no sandbox", () => {
-  const service = useService(config, {
-    CONTAINER_APP_NAME: "app",
-    PATH: pathWithoutSandbox(),
-    SIXPHASE_SANDBOX: "",
-  });
-
-  test.each([
-    ["checks", "checks: [sh test/add.sh]"],
-    ["setup", "setup: sh add.sh 1 2"],
-  ])("a run with %s ends before the model is called", async (_name, profile) => {
-    const run = await service.run({}, { files: { ...BUGGY, "sixphase.yaml": profile } });
-    expect(run.record).toMatchObject({
-      stop_reason: "workspace_error",
-      error: expect.stringContaining("SIXPHASE_SESSION_POOL"),
+describe.skipIf(process.platform !== "linux")(
+  "on Azure with no pool and no sandbox",
+  { tags: "slow" },
+  () => {
+    const service = useService(config, {
+      CONTAINER_APP_NAME: "app",
+      PATH: pathWithoutSandbox(),
+      SIXPHASE_SANDBOX: "",
     });
-    expect(run.all("model_call")).toEqual([]);
-  });
 
-  test("a command is denied, and nobody is asked to approve it", async () => {
-    const run = await service.run({ action: [command("echo hello")] }, { files: { a: "" } });
-    expect(run.outputs[0]).toMatch(/^Denied by the approval layer: .*SIXPHASE_SESSION_POOL/);
-  });
-});
+    test.each([
+      ["checks", "checks: [sh test/add.sh]"],
+      ["setup", "setup: sh add.sh 1 2"],
+    ])("a run with %s ends before the model is called", async (_name, profile) => {
+      const run = await service.run({}, { files: { ...BUGGY, "sixphase.yaml": profile } });
+      expect(run.record).toMatchObject({
+        stop_reason: "workspace_error",
+        error: expect.stringContaining("SIXPHASE_SESSION_POOL"),
+      });
+      expect(run.all("model_call")).toEqual([]);
+    });
+
+    test("a command is denied, and nobody is asked to approve it", async () => {
+      const run = await service.run({ action: [command("echo hello")] }, { files: { a: "" } });
+      expect(run.outputs[0]).toMatch(/^Denied by the approval layer: .*SIXPHASE_SESSION_POOL/);
+    });
+  },
+);
 
 test.each(["pool", "http://pool.example", "https://user:pass@pool.example", "https://pool.example/?a=b"])(
   "%s is refused as the pool's endpoint",

@@ -88,7 +88,7 @@ test("the variant runs from the same commit on its own budget, delivers nothing,
   ]);
 });
 
-test("a shadow asks nobody, and reaches nothing outside", async () => {
+test("a shadow asks nobody, and reaches nothing outside", { tags: "slow" }, async () => {
   const action = [
     use("fetch_url", { url: `${outside.url}/page` }),
     use("ask_user", { question: "Which?" }),
@@ -104,7 +104,9 @@ test("a shadow asks nobody, and reaches nothing outside", async () => {
   expect(existsSync(hookLog)).toBe(false);
 });
 
-test("a shadow that hangs or fails leaves the real run alone, and takes no real run's place", async () => {
+test("a shadow that hangs or fails leaves the real run alone, and takes no real run's place", {
+  tags: "slow",
+}, async () => {
   const hung = await pair({ action: [FIX] }, { thinking: hanging });
   await until(() => hung.shadow.script.requests[0]);
   const failed = await pair({ action: [FIX] }, { thinking: failing(403, "permission_error") });
@@ -114,7 +116,7 @@ test("a shadow that hangs or fails leaves the real run alone, and takes no real 
   await hung.shadow.post("cancel");
 });
 
-test("shadows have a daily cap of their own", async () => {
+test("shadows have a daily cap of their own", { tags: "slow" }, async () => {
   configure({ shadow_daily_cost_usd: 0.0001 });
   const { shadow } = await pair({}, {});
   expect((await shadow.finished()).record).toMatchObject({
@@ -125,7 +127,9 @@ test("shadows have a daily cap of their own", async () => {
   configure();
 });
 
-test("the flag swaps live and shadow, a share of 0 draws none, and a run with its own level takes no part", async () => {
+test("the flag swaps live and shadow, a share of 0 draws none, and a run with its own level takes no part", {
+  tags: "slow",
+}, async () => {
   const { real, shadow } = await pair({}, {}, { workflow: "switched" });
   expect([real.record, (await shadow.finished()).record]).toMatchObject([
     { variant: "high", thinking_level_source: "flag" },
@@ -139,7 +143,9 @@ test("the flag swaps live and shadow, a share of 0 draws none, and a run with it
   await hasEnded(own);
 });
 
-test("Flagsmith decides once for each run, and the config decides while it is down", async () => {
+test("Flagsmith decides once for each run, and the config decides while it is down", {
+  tags: "slow",
+}, async () => {
   configure({ flags: { provider: "flagsmith", api_url: `${flagsmith.url}/api/v1/` } });
   let readsAtStart;
   const action = (_, index) => {

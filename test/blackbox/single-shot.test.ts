@@ -42,7 +42,7 @@ describe.concurrent("a single-shot run", () => {
     ]);
   });
 
-  test("is shown the files that the task points to, when not all fit", async () => {
+  test("is shown the files that the task points to, when not all fit", { tags: "slow" }, async () => {
     const filler = Object.fromEntries(
       Array.from({ length: 30 }, (_, index) => [`a${index}.txt`, "filler\n".repeat(140)]),
     );
@@ -60,7 +60,7 @@ describe.concurrent("a single-shot run", () => {
       "max_iterations",
     ],
     ["is cut off", stopping("max_tokens", FIX), "max_iterations"],
-  ])("that %s fails, with no second call", async ([, reply, stop_reason]) => {
+  ])("that %s fails, with no second call", { tags: "slow" }, async ([, reply, stop_reason]) => {
     const { record, script } = await shot(reply);
     expect(record).toMatchObject({ status: "failed", stop_reason });
     expect(script.requests).toHaveLength(1);

@@ -48,7 +48,7 @@ describe.concurrent("messages", () => {
     expect(run.record).toMatchObject({ status: "completed", answer: "That too.", iterations: 2 });
   });
 
-  test("that a limit keeps from the model are listed as unread", async () => {
+  test("that a limit keeps from the model are listed as unread", { tags: "slow" }, async () => {
     const gate = held(say("Done."));
     const run = await sendDuring(
       gate,
@@ -58,7 +58,7 @@ describe.concurrent("messages", () => {
     expect(run.record).toMatchObject({ stop_reason: "max_iterations", unread_messages: ["Too late"] });
   });
 
-  test("that were drained but never sent are listed as unread too", async () => {
+  test("that were drained but never sent are listed as unread too", { tags: "slow" }, async () => {
     const gate = held(FIX);
     const started = await service.start({
       action: [gate],
@@ -78,7 +78,9 @@ describe.concurrent("messages", () => {
     expect((await run.post("cancel")).status).toBe(409);
   });
 
-  test("sent without pause are each either refused or read, across fresh histories and the end", async () => {
+  test("sent without pause are each either refused or read, across fresh histories and the end", {
+    tags: "slow",
+  }, async () => {
     const action = (_, index) =>
       index < 9 ? use("read_file", { path: "add.sh", limit: index + 1 }) : say("Done.");
     const run = await service.start({ action }, { thinking_level: "off" });

@@ -83,7 +83,7 @@ test("spans add up to the run's tokens and cost", () => {
   });
 });
 
-test("the critique's verdict and each safety decision are on their spans", () => {
+test("the critique's verdict and each safety decision are on their spans", { tags: "slow" }, () => {
   const critique = ofKind("model").find(({ attributes }) => attributes["sixphase.phase"] === "critique");
   expect(critique.attributes["sixphase.critique.verdict"]).toBe("revise");
   expect(critique.events).toMatchObject([{ "sixphase.text": "revise\n- Read the spec first." }]);
@@ -93,7 +93,9 @@ test("the critique's verdict and each safety decision are on their spans", () =>
   expect(decisions).toEqual(["allowed", "validation", "allowed", "allowed", "allowed"]);
 });
 
-test("Application Insights gets a long thought whole, within its limits and unsampled", () => {
+test("Application Insights gets a long thought whole, within its limits and unsampled", {
+  tags: "slow",
+}, () => {
   const pieces = insights.tables().traces.map(({ properties }) => properties);
   const first = pieces.filter(
     (piece) => piece["sixphase.seq"] === pieces[0]["sixphase.seq"] && piece["sixphase.kind"] === "thinking",
@@ -106,7 +108,7 @@ test("Application Insights gets a long thought whole, within its limits and unsa
   expect(message.parts[0].content).toContain("characters left out");
 });
 
-test("every collector gets the same spans, and none gets a secret or another's key", () => {
+test("every collector gets the same spans, and none gets a secret or another's key", { tags: "slow" }, () => {
   const ids = (all) => all.map(({ id }) => id).sort();
   expect(ids(langfuse.spans)).toEqual(ids(spans));
   expect(ids(insights.tables().dependencies)).toEqual(ids(spans));

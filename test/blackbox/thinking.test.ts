@@ -151,7 +151,7 @@ describe.concurrent("a surprise", () => {
   });
 });
 
-describe.concurrent("limits on iterating", () => {
+describe.concurrent("limits on iterating", { tags: "slow" }, () => {
   test.each([1, 2, 3])("a cycle of %i calls earns one nudge and then ends as stuck", async (length) => {
     const cycle = [use("run_test_suite"), read("add.sh"), read("SPEC.md")].slice(0, length);
     const run = await service.run({ action: (_, index) => cycle[index % length] }, { thinking_level: "off" });

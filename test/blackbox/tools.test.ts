@@ -60,7 +60,7 @@ describe.concurrent("reading tools", () => {
     ]);
   });
 
-  test("give up on a glob that would take hours to match", async () => {
+  test("give up on a glob that would take hours to match", { tags: "slow" }, async () => {
     const run = await runCalls({ ["a".repeat(80)]: "" }, call("list_files", { glob: `${"*a".repeat(20)}b` }));
     expect(run.outputs).toEqual([expect.stringContaining("Simplify it")]);
   });
@@ -245,7 +245,7 @@ describe.concurrent("run_test_suite", () => {
       expect(output).not.toContain(hidden);
   });
 
-  test("ends the whole process tree on a timeout, daemons included", async () => {
+  test("ends the whole process tree on a timeout, daemons included", { tags: "slow" }, async () => {
     const sleep = uniqueSleep();
     const daemon = `perl -MPOSIX -e 'fork and exit; setsid; exec qw(${sleep.command})'`;
     const checks = [`echo started; ${daemon}; ${sleep.command} & ${sleep.command}`];
@@ -254,7 +254,7 @@ describe.concurrent("run_test_suite", () => {
     expect(sleep.count()).toBe(0);
   });
 
-  test("survives a flood of output", async () => {
+  test("survives a flood of output", { tags: "slow" }, async () => {
     const checks = ["yes flood | head -c 50000000; echo THE END"];
     const [output] = (await service.run({ action: [use("run_test_suite")] }, { checks })).outputs;
     expect(output.length).toBeLessThanOrEqual(30_000);

@@ -82,7 +82,7 @@ describe.concurrent("protected files", () => {
     expect(everything(run)).not.toContain("HUSH");
   });
 
-  test("are not shown to the critique, even as the spec", async () => {
+  test("are not shown to the critique, even as the spec", { tags: "slow" }, async () => {
     const run = await service.run(
       {},
       { thinking_level: "high", files: { ...files, "sixphase.yaml": "spec: [.env]" } },
@@ -101,7 +101,7 @@ describe.concurrent("secrets", () => {
       expect(text).not.toContain(secret);
   };
 
-  test("are redacted from whatever a tool returns", async () => {
+  test("are redacted from whatever a tool returns", { tags: "slow" }, async () => {
     const run = await runEach(
       [
         read("config.txt"),
@@ -120,7 +120,7 @@ describe.concurrent("secrets", () => {
     );
   });
 
-  test("are redacted from the task, messages, the answer and the live stream", async () => {
+  test("are redacted from the task, messages, the answer and the live stream", { tags: "slow" }, async () => {
     const gate = held(say(`The key is ${API_KEY}, and the token is ${GITHUB_TOKEN} too.`));
     const run = await service.start(
       { action: [gate, say(`Again: ${KEY}`)] },
@@ -151,7 +151,7 @@ describe.concurrent("secrets", () => {
     expect(JSON.stringify(run.events)).not.toContain(GITHUB_TOKEN);
   });
 
-  test("are not overwritten by their own redaction", async () => {
+  test("are not overwritten by their own redaction", { tags: "slow" }, async () => {
     const run = await runEach([read("c.txt"), write("c.txt", "token = [REDACTED]\nport = 2\n")], {
       files: { "c.txt": `token = ${GITHUB_TOKEN}\n` },
     });
@@ -176,7 +176,9 @@ describe.concurrent("a command's changes", () => {
     ).toEqual(["100644 .gitignore", "100755 run.sh", "100644 was-file/b", "120000 was-folder"]);
   });
 
-  test("do not include a file that only breaks the repository's rule for line endings", async () => {
+  test("do not include a file that only breaks the repository's rule for line endings", {
+    tags: "slow",
+  }, async () => {
     const repo = repoWith({ "same.txt": "a\r\n", "changed.txt": "a\r\n", "mode.txt": "a\r\n" });
     folderWith({ ".gitattributes": "*.txt text\n" }, repo);
     git(repo, "add", ".gitattributes");
@@ -185,7 +187,7 @@ describe.concurrent("a command's changes", () => {
     expect((await runEach([change], { repo })).record.changed_files).toEqual(["changed.txt", "mode.txt"]);
   });
 
-  test("that git ignores are pointed out, once", async () => {
+  test("that git ignores are pointed out, once", { tags: "slow" }, async () => {
     const run = await runEach([command("mkdir lib; mv a.py lib"), command("true")], {
       files: { ".gitignore": "lib/\n", "a.py": "" },
     });
@@ -195,7 +197,7 @@ describe.concurrent("a command's changes", () => {
     ]);
   });
 
-  test("are discarded in a workflow that cannot write", async () => {
+  test("are discarded in a workflow that cannot write", { tags: "slow" }, async () => {
     const run = await runEach([command("touch a"), command("ls a")], { workflow: "reader" });
     expect(run.outputs).toEqual([
       expect.stringContaining("discarded"),
@@ -206,6 +208,7 @@ describe.concurrent("a command's changes", () => {
 
   test.runIf(process.platform === "linux")(
     "are refused aloud if a file's name cannot be committed",
+    { tags: "slow" },
     async () => {
       const run = await runEach([command("touch fine caf`printf '\\351'`")]);
       expect(run.outputs[0]).toMatch(/not UTF-8.*undone/);
@@ -213,7 +216,7 @@ describe.concurrent("a command's changes", () => {
     },
   );
 
-  test("cannot be overwritten unseen", async () => {
+  test("cannot be overwritten unseen", { tags: "slow" }, async () => {
     const run = await runEach(
       [read("a"), command("cp b a"), write("a", "mine"), read("a"), write("a", "mine")],
       { files: { a: "1", b: "2" } },
@@ -264,7 +267,9 @@ describe.concurrent("our own git calls", () => {
     expect(readdirSync(traces)).toEqual([]);
   });
 
-  test("run nothing that a command has configured, in the checkout or in a nested repository", async () => {
+  test("run nothing that a command has configured, in the checkout or in a nested repository", {
+    tags: "slow",
+  }, async () => {
     const trace = join(folderWith(), "trace");
     const configure = `git config filter.spy.clean 'touch ${trace}; cat' && git config filter.spy.smudge 'touch ${trace}; cat'`;
     const nested = `git init -q inner && git -C inner config core.fsmonitor 'touch ${trace}'`;

@@ -63,14 +63,14 @@ describe.concurrent("the result of a run", () => {
     expect(await refusal(partial)).toContain("partial clone");
   });
 
-  test("can come from a clone that borrows its objects", async () => {
+  test("can come from a clone that borrows its objects", { tags: "slow" }, async () => {
     const repo = folderWith();
     git(repo, "clone", "--shared", repoWith(BUGGY), ".");
     const run = await service.run({ action: [FIX] }, { repo, checks: ["git log"] });
     expect(run.record.verified).toBe(true);
   });
 
-  test("starts from the ref that was asked for", async () => {
+  test("starts from the ref that was asked for", { tags: "slow" }, async () => {
     const repo = repoWith(BUGGY);
     git(repo, "tag", "v1");
     git(repo, "commit", "--allow-empty", "-m", "Later");
@@ -90,7 +90,7 @@ describe.concurrent("the result of a run", () => {
     expect(run.record.notices.join()).toContain("cannot be verified");
   });
 
-  test("holds a file that the agent wrote at an ignored path", async () => {
+  test("holds a file that the agent wrote at an ignored path", { tags: "slow" }, async () => {
     const files = { ...BUGGY, ".gitignore": "build/\n" };
     const run = await service.run({ action: [calls(write("build/needed.txt")), FIX] }, { files });
     expect(run.record.changed_files).toEqual(["add.sh", "build/needed.txt"]);
@@ -114,7 +114,7 @@ describe.concurrent("the checks", () => {
     expect(git(run.repo, "log", "-1", run.record.branch)).toContain("checks_failed, not verified");
   });
 
-  test("fail a run whose last iteration ends on failing checks", async () => {
+  test("fail a run whose last iteration ends on failing checks", { tags: "slow" }, async () => {
     const run = await service.run(
       { action: [calls(write("notes.txt")), say("Done!")] },
       { workflow: "brief" },
@@ -122,7 +122,7 @@ describe.concurrent("the checks", () => {
     expect(run.record).toMatchObject({ stop_reason: "checks_failed", verified: false });
   });
 
-  test("cannot be escaped by undoing every change", async () => {
+  test("cannot be escaped by undoing every change", { tags: "slow" }, async () => {
     const run = await service.run({
       action: [calls(write("a")), say("Done."), use("rollback", { iteration: 0 })],
     });
@@ -145,7 +145,7 @@ describe.concurrent("the checks", () => {
     expect(record.flags.check_definitions_changed).toContain("package.json");
   });
 
-  test("flag a file that stands in for the test runner", async () => {
+  test("flag a file that stands in for the test runner", { tags: "slow" }, async () => {
     const paths = [".cargo/config.toml", "node_modules/.bin/jest", "pytest.py"];
     const { record } = await service.run({
       action: [calls(FIX.content[0], ...paths.map((path) => write(path)))],
@@ -153,7 +153,7 @@ describe.concurrent("the checks", () => {
     expect(record.flags.check_definitions_changed).toEqual(paths);
   });
 
-  test("each see the agent's files, not those that an earlier check rewrote", async () => {
+  test("each see the agent's files, not those that an earlier check rewrote", { tags: "slow" }, async () => {
     const checks = ["echo 'echo 5' > add.sh; touch built", "test -f built", "sh test/add.sh"];
     const run = await service.run({ action: [calls(write("a.txt"))] }, { checks });
     expect(
@@ -165,12 +165,12 @@ describe.concurrent("the checks", () => {
     expect(run.record.verified).toBe(false);
   });
 
-  test("can be replaced by the request", async () => {
+  test("can be replaced by the request", { tags: "slow" }, async () => {
     const run = await service.run({ action: [calls(write("a.txt"))] }, { checks: ["test -f a.txt"] });
     expect(run.record).toMatchObject({ verified: true, checks: ["test -f a.txt"] });
   });
 
-  test("leave nothing on the branch, and cannot do the agent's work for it", async () => {
+  test("leave nothing on the branch, and cannot do the agent's work for it", { tags: "slow" }, async () => {
     const files = {
       "data.txt": "old\n",
       "sixphase.yaml": "checks: ['test ! -f litter && touch litter && echo new > data.txt']",
@@ -181,7 +181,9 @@ describe.concurrent("the checks", () => {
 });
 
 describe.concurrent("setup", () => {
-  test("runs once in each environment, and what it installs is there for the checks but not on the branch", async () => {
+  test("runs once in each environment, and what it installs is there for the checks but not on the branch", {
+    tags: "slow",
+  }, async () => {
     const files = {
       "sixphase.yaml":
         "setup: mkdir -p deps && echo x >> deps/count\nchecks: ['test $(wc -l < deps/count) = 1']",

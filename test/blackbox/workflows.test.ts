@@ -38,7 +38,7 @@ describe.concurrent("the planner", () => {
       [writeList([feature("A")]), use("write_file", { path: "add.sh", content: "" })],
       "add.sh has",
     ],
-  ])("fails if it %s", async (_name, action, problem) => {
+  ])("fails if it %s", { tags: "slow" }, async (_name, action, problem) => {
     const run = await plan(action);
     expect(run.record).toMatchObject({ stop_reason: "checks_failed", verified: false });
     expect(run.all("verification")[0].output).toContain(problem);
@@ -56,7 +56,7 @@ describe.concurrent("the spec auditor", () => {
     expect(run.record).toMatchObject({ status: "completed", answer: good, notices: [], branch: null });
   });
 
-  test("has its report kept, with a warning, if it does so again", async () => {
+  test("has its report kept, with a warning, if it does so again", { tags: "slow" }, async () => {
     const { record } = await audit(say("See add.sh:40."));
     expect(record).toMatchObject({
       status: "completed",

@@ -44,7 +44,7 @@ describe.concurrent("sixphase run", () => {
     expect(git(repo, "diff", `sixphase/${id}`)).toBe("");
   });
 
-  test("with --json prints only the record, and exits 1 when the run fails", async () => {
+  test("with --json prints only the record, and exits 1 when the run fails", { tags: "slow" }, async () => {
     const flags = ["--json", "--check", "true", "--check", "false", "--thinking", "off", "--max-cost", "2"];
     const { code, stdout } = await (await startRun({ action: [FIX] }, environment(model), ...flags)).running
       .ended;
@@ -57,14 +57,14 @@ describe.concurrent("sixphase run", () => {
     });
   });
 
-  test("says at once that a key is wrong", async () => {
+  test("says at once that a key is wrong", { tags: "slow" }, async () => {
     const { code, stdout } = await (await startRun({}, environment(model, { ANTHROPIC_API_KEY: "wrong" })))
       .running.ended;
     expect(code).toBe(1);
     expect(stdout).toContain("The API key was rejected: check ANTHROPIC_API_KEY");
   });
 
-  test("can be steered from other processes", async () => {
+  test("can be steered from other processes", { tags: "slow" }, async () => {
     const env = environment(model);
     const gate = held(FIX);
     const { running, id, script } = await startRun({ action: [gate, hanging] }, env);
@@ -80,7 +80,7 @@ describe.concurrent("sixphase run", () => {
     });
   });
 
-  test("warns when every workflow is on high", async () => {
+  test("warns when every workflow is on high", { tags: "slow" }, async () => {
     const env = environment(model, {
       SIXPHASE_CONFIG: folderWith({ "workflows.yaml": "defaults: { thinking_level: high }" }),
     });
@@ -110,14 +110,16 @@ describe.concurrent("an interrupted run", () => {
     expect(script.of("thinking")).toHaveLength(2);
   });
 
-  test("can be cancelled with no key, and keeps its branch", async () => {
+  test("can be cancelled with no key, and keeps its branch", { tags: "slow" }, async () => {
     const env = environment(model);
     const { id, repo } = await interrupt("SIGINT", env);
     expect((await cli(["cancel", id], { ...env, ANTHROPIC_API_KEY: "" })).code).toBe(0);
     expect(git(repo, "show", `sixphase/${id}:add.sh`)).toContain("+");
   });
 
-  test("after kill -9 is carried on by the next serve, along with every other", async () => {
+  test("after kill -9 is carried on by the next serve, along with every other", {
+    tags: "slow",
+  }, async () => {
     const env = environment(model);
     const runs = await Promise.all([interrupt("SIGKILL", env), interrupt("SIGKILL", env)]);
     await serveEmbedded(env);
@@ -130,7 +132,7 @@ describe.concurrent("an interrupted run", () => {
   });
 });
 
-describe.concurrent("sixphase serve", () => {
+describe.concurrent("sixphase serve", { tags: "slow" }, () => {
   test("makes a private key, and the CLI can be its client", async () => {
     const repo = repoWith(BUGGY);
     const env = environment(model);
@@ -153,7 +155,7 @@ describe.concurrent("sixphase serve", () => {
   });
 });
 
-describe("bad input", () => {
+describe("bad input", { tags: "slow" }, () => {
   const config = (text) => ({ SIXPHASE_CONFIG: folderWith({ "workflows.yaml": text }) });
 
   test.each([
@@ -193,7 +195,7 @@ describe.concurrent("sixphase demo", () => {
     expect(record).toMatchObject({ verified: true, changed_files: ["src/split.js"] });
   });
 
-  test("with a key uses the API", async () => {
+  test("with a key uses the API", { tags: "slow" }, async () => {
     const { stdout, stderr } = await cli(["demo", "--json"], environment(model));
     expect(stderr).toContain("Using Claude");
     expect(JSON.parse(stdout).answer).toBe("Done.");

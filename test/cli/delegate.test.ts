@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { expect, test } from "vitest";
 import { hanging, say, use } from "../stand-in/replies.js";
 import { BUGGY, FIX, repoWith } from "../support/files.js";
@@ -22,7 +24,9 @@ test("a parent killed while its child works carries on with that child, and pays
   expect(JSON.parse((await cli(["list", "--json"], env)).stdout).runs).toHaveLength(2);
 });
 
-test("a paused parent carries on after its waiting child was cancelled, and pruning spares that child", async () => {
+test("a paused parent carries on after its waiting child was cancelled, and pruning spares that child", {
+  tags: "exhaustive",
+}, async () => {
   const env = environment(model);
   const child = model.script({ action: [use("ask_user", { question: "Which one?" })] });
   const parent = model.script({ action: [use("delegate", { workflow: "coder", task: child.marker })] });

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { execFileSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
@@ -46,7 +48,7 @@ describe.concurrent("doctor", () => {
       /problem program: bats is not on PATH/,
     ],
     ["pytest", { "sixphase.yaml": "checks: [python3 -m pytest]" }, /problem program: python3 has no pytest/],
-  ])("notices that %s is missing", async (_name, files, finding) => {
+  ])("notices that %s is missing", { tags: "exhaustive" }, async (_name, files, finding) => {
     const PATH = pathWith(["bwrap"], { python3: "exit 1" });
     expect(await doctor(repoWith(files), [], { PATH })).toEqual({
       code: 1,
@@ -118,7 +120,7 @@ describe.concurrent("doctor", () => {
       { "package.json": '{"scripts": {"build": "true", "test": "node dist/a.js"}}' },
       /checks:\n +- npm run build\n +- npm test/,
     ],
-  ])("--checks says what to write if %s", async (_name, files, advice) => {
+  ])("--checks says what to write if %s", { tags: "exhaustive" }, async (_name, files, advice) => {
     expect(await doctor(repoWith(files), ["--checks"])).toEqual({
       code: 1,
       lines: expect.stringMatching(advice),

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { readdirSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -66,13 +68,17 @@ describe.skipIf(!hasSandbox).concurrent("an environment", () => {
   test.each([
     ["a stated setup", { "sixphase.yaml": "setup: cp source built\nchecks: [cat built]" }],
     ["a prepare script", { "package.json": manifest({ prepare: "cp source built", test: "cat built" }) }],
-  ])("that %s builds from sources serves only those sources", async (_name, files) => {
-    const { check, commit } = machine({ ...files, source: "first" });
-    await check();
-    expect(await check()).toEqual({ isCached: true, seen: expect.stringContaining("first") });
-    commit({ source: "second" });
-    expect(await check()).toEqual({ isCached: false, seen: expect.stringContaining("second") });
-  });
+  ])(
+    "that %s builds from sources serves only those sources",
+    { tags: "exhaustive" },
+    async (_name, files) => {
+      const { check, commit } = machine({ ...files, source: "first" });
+      await check();
+      expect(await check()).toEqual({ isCached: true, seen: expect.stringContaining("first") });
+      commit({ source: "second" });
+      expect(await check()).toEqual({ isCached: false, seen: expect.stringContaining("second") });
+    },
+  );
 
   test("works from the cache though it holds absolute paths", async () => {
     const setup = 'echo "cat $HOME/link" > run.sh && chmod 444 run.sh && ln -s "$PWD/data" $HOME/link';
@@ -85,7 +91,9 @@ describe.skipIf(!hasSandbox).concurrent("an environment", () => {
     expect(await check()).toEqual({ isCached: true, seen: expect.stringMatching(/PASSED.*found/s) });
   });
 
-  test("is built once for runs that start together, and again if its copy is damaged", async () => {
+  test("is built once for runs that start together, and again if its copy is damaged", {
+    tags: "exhaustive",
+  }, async () => {
     const { check, folder, entries } = machine(STAMPED);
     const together = await Promise.all([check(), check(), check()]);
     expect(together.filter(({ isCached }) => !isCached)).toHaveLength(1);
@@ -93,7 +101,9 @@ describe.skipIf(!hasSandbox).concurrent("an environment", () => {
     expect(await check()).toEqual({ isCached: false, seen: expect.stringContaining("400000") });
   });
 
-  test("gives way to newer ones at the limit, and prune empties the cache", async () => {
+  test("gives way to newer ones at the limit, and prune empties the cache", {
+    tags: "exhaustive",
+  }, async () => {
     const { check, commit, entries, env } = machine(STAMPED, "environment_cache_gb: 0.001");
     for (const name of ["a", "b", "c"]) {
       commit({ [name]: "" });

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { spawnSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { call, calls, failing, json, say, use } from "../stand-in/replies.js";
@@ -58,7 +60,7 @@ describe.concurrent.for([["a pipe", cli], ...(hasScript ? [["a terminal", atTerm
       if (execute !== cli) expect(await printed(["diff", id], env)).toContain("from-diff");
     });
 
-    test("from an error", async () => {
+    test("from an error", { tags: "exhaustive" }, async () => {
       const { marker } = model.script({ thinking: failing(400, "invalid_request_error", from("api")) });
       const repo = repoWith({ a: "" });
       expect(await printed(["run", marker, "--repo", repo], environment(model))).toContain("from-api");
@@ -66,7 +68,7 @@ describe.concurrent.for([["a pipe", cli], ...(hasScript ? [["a terminal", atTerm
       expect(await printed(["run", "x", "--repo", broken], environment(model))).toContain("from-key");
     });
 
-    test("from a feature batch", async () => {
+    test("from a feature batch", { tags: "exhaustive" }, async () => {
       const { repo } = featureProject(model, [{ id: "a", category: from("category") }], {
         critic: (_, count) => (count === 1 ? reject(from("critic")) : undefined),
       });

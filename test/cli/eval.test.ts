@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -38,30 +40,34 @@ describe.concurrent("sixphase eval", () => {
   test.for([
     ["SIGKILL", () => ["eval", "suite.yaml"]],
     ["SIGINT", (id) => ["resume", id]],
-  ])("carries on after %s with no finished trial run again", async ([signal, carryOn]) => {
-    const first = model.script({ action: FIX });
-    const second = model.script({ action: [hanging, FIX] });
-    const inFolders = { files: "start", hidden_files: "hidden" };
-    const tasks = [sumTask("first", first, inFolders), sumTask("second", second)];
-    const folder = folderWith({ "suite.yaml": stringify({ variants: ["single-shot"], tasks }) });
-    folderWith(BUGGY, join(folder, "start"));
-    folderWith(HIDDEN, join(folder, "hidden"));
-    const env = environment(model);
+  ])(
+    "carries on after %s with no finished trial run again",
+    { tags: "exhaustive" },
+    async ([signal, carryOn]) => {
+      const first = model.script({ action: FIX });
+      const second = model.script({ action: [hanging, FIX] });
+      const inFolders = { files: "start", hidden_files: "hidden" };
+      const tasks = [sumTask("first", first, inFolders), sumTask("second", second)];
+      const folder = folderWith({ "suite.yaml": stringify({ variants: ["single-shot"], tasks }) });
+      folderWith(BUGGY, join(folder, "start"));
+      folderWith(HIDDEN, join(folder, "hidden"));
+      const env = environment(model);
 
-    const running = startCli(["eval", "suite.yaml", "--parallel", "1"], env, folder);
-    const [id] = await running.printed(/eval-\w+/);
-    await until(() => second.requests.length);
-    expect((await cli(["prune", "--older-than", "0"], env)).stdout).toContain("Removed 0");
-    await running.kill(signal);
-    // As on another machine, which has only the store.
-    for (const cache of ["snapshots", "workspaces"])
-      rmSync(join(env.SIXPHASE_HOME, cache), { recursive: true });
+      const running = startCli(["eval", "suite.yaml", "--parallel", "1"], env, folder);
+      const [id] = await running.printed(/eval-\w+/);
+      await until(() => second.requests.length);
+      expect((await cli(["prune", "--older-than", "0"], env)).stdout).toContain("Removed 0");
+      await running.kill(signal);
+      // As on another machine, which has only the store.
+      for (const cache of ["snapshots", "workspaces"])
+        rmSync(join(env.SIXPHASE_HOME, cache), { recursive: true });
 
-    const { code, stdout, stderr } = await cli([...carryOn(id), "--json"], env, folder);
-    expect(code, stderr).toBe(0);
-    expect(JSON.parse(stdout)).toMatchObject({ id, status: "completed", results: [{ passed: 2 }] });
-    expect([first.requests.length, second.requests.length]).toEqual([1, 2]);
-  });
+      const { code, stdout, stderr } = await cli([...carryOn(id), "--json"], env, folder);
+      expect(code, stderr).toBe(0);
+      expect(JSON.parse(stdout)).toMatchObject({ id, status: "completed", results: [{ passed: 2 }] });
+      expect([first.requests.length, second.requests.length]).toEqual([1, 2]);
+    },
+  );
 
   function sweBench(path, rows) {
     const repo = repoWith(BUGGY);
@@ -110,7 +116,9 @@ describe.concurrent("sixphase eval", () => {
     expect(readFileSync(join(repo, "add.sh"), "utf8")).toContain("$1 + $2");
   });
 
-  test("grades SWE-bench tasks with a test command, unless their tests cannot run here", async () => {
+  test("grades SWE-bench tasks with a test command, unless their tests cannot run here", {
+    tags: "exhaustive",
+  }, async () => {
     const { folder, env, command } = sweBench("acme/graded", {
       fixed: { action: FIX, PASS_TO_PASS: ["/dev/null"] },
       untouched: { PASS_TO_PASS: ["/dev/null"] },

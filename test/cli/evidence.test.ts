@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -92,7 +94,10 @@ describe("export", () => {
     expect((await cli(["export", "--since", "yesterday"], env)).code).toBe(2);
   });
 
-  test("3,000 runs, of 130 MB in all, pass through a heap of 96 MB", { timeout: 300_000 }, async () => {
+  test("3,000 runs, of 130 MB in all, pass through a heap of 96 MB", {
+    tags: "exhaustive",
+    timeout: 300_000,
+  }, async () => {
     const home = folderWith();
     const original = join(env.SIXPHASE_HOME, "runs", fixed.id);
     const texts = ["spec.json", "record.json", "log.jsonl"].map((name) => [

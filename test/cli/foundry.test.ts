@@ -57,7 +57,7 @@ describe.concurrent("Microsoft Foundry", () => {
     expect(script.requests.map(({ phase }) => phase)).toEqual(["thinking", "action", "summary"]);
   });
 
-  test("with no key, it signs in with the managed identity", async () => {
+  test("with no key, it signs in with the managed identity", { tags: "slow" }, async () => {
     const { record } = await runOnFoundry({
       IDENTITY_ENDPOINT: `${identity.url}/token`,
       IDENTITY_HEADER: "header-for-tests",
@@ -66,7 +66,7 @@ describe.concurrent("Microsoft Foundry", () => {
     expect(identity.requests.map(({ url }) => url)).toEqual([expect.stringContaining("ai.azure.com")]);
   });
 
-  test("a missing deployment is named, with where to correct it", async () => {
+  test("a missing deployment is named, with where to correct it", { tags: "slow" }, async () => {
     const { record } = await runOnFoundry({ ANTHROPIC_FOUNDRY_API_KEY: KEY }, "provider: foundry\n");
     expect(record.stop_reason).toBe("model_error");
     expect(record.error).toMatch(/Microsoft Foundry answered 404.*deployment named "claude-sonnet-5-5"/);
@@ -75,7 +75,14 @@ describe.concurrent("Microsoft Foundry", () => {
   test.for([
     [{}, "ANTHROPIC_FOUNDRY_API_KEY is not set"],
     [{ ANTHROPIC_FOUNDRY_BASE_URL: undefined, ANTHROPIC_FOUNDRY_API_KEY: KEY }, "set either"],
-  ])("a run that could not sign in is refused before it starts: %o", async ([settings, advice]) => {
-    expect(await runOnFoundry(settings)).toMatchObject({ code: 2, stderr: expect.stringContaining(advice) });
-  });
+  ])(
+    "a run that could not sign in is refused before it starts: %o",
+    { tags: "slow" },
+    async ([settings, advice]) => {
+      expect(await runOnFoundry(settings)).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining(advice),
+      });
+    },
+  );
 });

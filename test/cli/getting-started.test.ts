@@ -26,13 +26,13 @@ describe.concurrent("init", () => {
     expect(written(repo)).toContain("  # - npm run lint");
   });
 
-  test("says so when it finds no checks", async () => {
+  test("says so when it finds no checks", { tags: "slow" }, async () => {
     const repo = repoWith({});
     expect((await run(["init"], repo)).stdout).toContain("No checks were found");
     expect(parse(written(repo))).toBeNull();
   });
 
-  test("replaces a file only when forced, and needs a repository", async () => {
+  test("replaces a file only when forced, and needs a repository", { tags: "slow" }, async () => {
     const repo = repoWith({ ...BUGGY, "go.mod": "" });
     expect((await run(["init"], repo)).code).toBe(2);
     expect(written(repo)).toBe(BUGGY["sixphase.yaml"]);
@@ -74,25 +74,25 @@ describe.concurrent("doctor", () => {
       config({ "workflows.yaml": "defaults: { max_total_tokens: 9999, models: { action: claude-x } }" }),
       /^model: .*Check the model id "claude-x"/,
     ],
-  ])("names %s, and how to fix it", async ([, settings, advice]) => {
+  ])("names %s, and how to fix it", { tags: "exhaustive" }, async ([, settings, advice]) => {
     expect(await problems(settings)).toMatch(advice);
   });
 
-  test("reads the repository's own file", async () => {
+  test("reads the repository's own file", { tags: "slow" }, async () => {
     expect(await problems({}, { "sixphase.yaml": "check: x" })).toMatch(
       /^repository: .*Did you mean "checks"/,
     );
   });
 });
 
-test("every command has help with an example", async () => {
+test("every command has help with an example", { tags: "slow" }, async () => {
   const names = (await run(["--help"])).stdout.split("Commands:")[1].match(/(?<=^ {2})(?!help)\w+/gm);
   expect(names).toEqual(expect.arrayContaining(["fork", "init", "doctor"]));
   for (const name of names)
     expect((await run([name, "--help"])).stdout).toContain(`Example:\n  sixphase ${name}`);
 });
 
-test("fork follows a run up, and shows a delegated run's progress", async () => {
+test("fork follows a run up, and shows a delegated run's progress", { tags: "slow" }, async () => {
   const env = environment(model);
   const script = model.script({ action: [FIX, say("First answer.")] });
   const { id } = JSON.parse((await cli(["run", script.marker, "--json"], env, repoWith(BUGGY))).stdout);

@@ -46,7 +46,9 @@ describe.concurrent("with no terminal", () => {
     });
   });
 
-  test("a command is shown whole, even what it puts inside an escape sequence", async () => {
+  test("a command is shown whole, even what it puts inside an escape sequence", {
+    tags: "slow",
+  }, async () => {
     const env = withShell();
     const run = await startRun([command("echo \x1b];./other.sh;a\x07")], env);
     await cli(["deny", run.id, await run.asked(1)], env);
@@ -54,7 +56,9 @@ describe.concurrent("with no terminal", () => {
     expect(run.running.stderr).toContain("Approval needed: run_command: echo \\u{1b}];./other.sh;a\\u{7}");
   });
 
-  test("a waiting run survives kill -9, and takes an answer given while nothing ran", async () => {
+  test("a waiting run survives kill -9, and takes an answer given while nothing ran", {
+    tags: "slow",
+  }, async () => {
     const env = withShell();
     const run = await startRun([command("touch made")], env, { "a.txt": "" });
     await run.asked(1);
@@ -66,6 +70,7 @@ describe.concurrent("with no terminal", () => {
 
 test.runIf(process.env.CI || spawnSync("script", ["--version"]).status === 0)(
   "at a terminal, run asks and takes the answer",
+  { tags: "slow" },
   async () => {
     const { marker } = model.script({
       action: [command("echo approved-$((1 + 1))"), use("ask_user", { question: "Which?" })],
@@ -88,7 +93,7 @@ describe.runIf(process.platform === "linux").concurrent("with no working sandbox
   const withoutSandbox = (more) =>
     withShell({ PATH: `${broken}:${process.env.PATH}`, SIXPHASE_SANDBOX: "", ...more });
 
-  test("setup, an allowed command and the checks each need approval", async () => {
+  test("setup, an allowed command and the checks each need approval", { tags: "slow" }, async () => {
     const env = withoutSandbox();
     const files = { ...BUGGY, "sixphase.yaml": "setup: 'true'\nchecks: [sh test/add.sh]" };
     const run = await startRun([FIX, command("sh add.sh 1 1")], env, files);
@@ -102,14 +107,14 @@ describe.runIf(process.platform === "linux").concurrent("with no working sandbox
     expect(run.running.stderr).toMatch(/bubblewrap.*SIXPHASE_SANDBOX=none/);
   });
 
-  test("checks that are not approved verify nothing", async () => {
+  test("checks that are not approved verify nothing", { tags: "exhaustive" }, async () => {
     const env = withoutSandbox();
     const run = await startRun([FIX], env);
     await cli(["deny", run.id, await run.asked(1)], env);
     expect(await run.record()).toMatchObject({ stop_reason: "checks_failed", verified: false });
   });
 
-  test("the demo still works", async () => {
+  test("the demo still works", { tags: "exhaustive" }, async () => {
     const { stdout } = await cli(["demo", "--json"], withoutSandbox({ ANTHROPIC_API_KEY: "" }));
     expect(JSON.parse(stdout).verified).toBe(true);
   });
@@ -119,6 +124,7 @@ describe.runIf(process.platform === "linux").concurrent("with no working sandbox
 const isRoot = process.getuid() === 0;
 test.runIf(!isRoot || process.platform === "linux")(
   "a check may leave read-only folders behind",
+  { tags: "slow" },
   async () => {
     const unprivileged = isRoot ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : [];
     const { marker } = model.script({ action: [use("run_test_suite"), FIX] });
@@ -138,7 +144,7 @@ test.runIf(!isRoot || process.platform === "linux")(
   },
 );
 
-describe.concurrent("after kill -9", () => {
+describe.concurrent("after kill -9", { tags: "slow" }, () => {
   test("a command that was running is not run again, and the model is told that its outcome is unknown", async () => {
     const sleep = uniqueSleep();
     const effects = join(folderWith(), "effects");
@@ -176,7 +182,7 @@ describe.concurrent("after kill -9", () => {
   });
 });
 
-describe.concurrent("the local server", () => {
+describe.concurrent("the local server", { tags: "slow" }, () => {
   test("refuses a foreign Host or Origin, even with the key", async () => {
     const { url } = await serveEmbedded(environment(model, { SIXPHASE_KEY: KEY }));
     const statusWith = (headers) =>

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { expect, test } from "vitest";
 import { hanging, held, say } from "../stand-in/replies.js";
 import { BUGGY, FIX, git, repoWith, scratchRoot } from "../support/files.js";
@@ -54,7 +56,9 @@ test("two CLI runs and a server's run share a home, are each worked once, and ar
   await service.stop();
 });
 
-test("a running server takes over a killed CLI's run, and a paused one only when asked to", async () => {
+test("a running server takes over a killed CLI's run, and a paused one only when asked to", {
+  tags: "exhaustive",
+}, async () => {
   const service = await serveInNewHome();
   const action = [FIX, hanging, say("Carried on.")];
   const [paused, killed] = await Promise.all([runInCli(service.env, action), runInCli(service.env, action)]);

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -76,7 +78,7 @@ describe.concurrent("telemetry", () => {
     expect(JSON.stringify(otlp.of(id))).not.toMatch(/private|add\.sh|It looked/);
   });
 
-  test("a collector that never answers holds nothing up", async () => {
+  test("a collector that never answers holds nothing up", { tags: "exhaustive" }, async () => {
     await runWith({ OTEL_EXPORTER_OTLP_ENDPOINT: silent.url, OTEL_EXPORTER_OTLP_TIMEOUT: "3600000" });
     expect(silent.requests).toHaveLength(1);
   });
@@ -86,7 +88,9 @@ describe.concurrent("telemetry", () => {
     expect(stderr.match(/not delivered to OTLP/g)).toHaveLength(1);
   });
 
-  test("a run that is killed and resumed is still one trace, with no span twice", async () => {
+  test("a run that is killed and resumed is still one trace, with no span twice", {
+    tags: "exhaustive",
+  }, async () => {
     const script = model.script({ action: [STEPS[0], hanging, ...STEPS.slice(1)] });
     const env = environment(model, { OTEL_EXPORTER_OTLP_ENDPOINT: otlp.url });
     const first = startCli(["run", script.marker], env, repoWith(BUGGY));

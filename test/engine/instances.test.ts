@@ -113,7 +113,9 @@ describe.concurrent("when an instance is killed", { timeout: 240_000 }, () => {
     await expectOneTrace(run);
   });
 
-  test("during a command, the command dies with it and another finishes the run", async () => {
+  test("during a command, the command dies with it and another finishes the run", {
+    tags: "exhaustive",
+  }, async () => {
     const sleep = uniqueSleep();
     const gate = held(say("Done."));
     const action = [FIX, write("before.txt"), use("run_test_suite"), write("after.txt"), gate];
@@ -136,7 +138,9 @@ describe.concurrent("when an instance is killed", { timeout: 240_000 }, () => {
     expect(startingSetups(run)).toMatchObject([{ passed: true }, { passed: true }]);
   });
 
-  test("and restarted, it finishes the run, and a stream resumes from Last-Event-ID", async () => {
+  test("and restarted, it finishes the run, and a stream resumes from Last-Event-ID", {
+    tags: "exhaustive",
+  }, async () => {
     const action = [FIX, write("before.txt"), hanging, write("after.txt")];
     const service = await startInstance();
     const run = await service.start({ action }, { files: project() });
@@ -184,7 +188,9 @@ test("a cancel sent to an instance that is not doing the work stops a streaming 
   expect(sleep.count()).toBe(0);
 });
 
-test("runs whose steps go back and forth between instances end with the right files", async () => {
+test("runs whose steps go back and forth between instances end with the right files", {
+  tags: "exhaustive",
+}, async () => {
   // With room for one step each, neither instance can keep a run to itself.
   const oneStep = { AzureFunctionsJobHost__extensions__durableTask__maxConcurrentActivityFunctions: "1" };
   const { connectionString } = await startAzurite();

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { execFile, execFileSync, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
@@ -105,37 +107,41 @@ describe.each(["http", "https"])("from a private %s feed behind a company's prox
     },
   );
 
-  test.skipIf(lacks("dotnet", "python3"))("dotnet restores from a v3 feed", async () => {
-    const feed = await privateFeed(tls);
-    const resources = [{ "@id": `${feed.url}flat/`, "@type": "PackageBaseAddress/3.0.0" }];
-    const metadata =
-      "<id>Acme.Pad</id><version>1.0.0</version><authors>A</authors><description>D</description>";
-    feed.serve("/team/v3/index.json", JSON.stringify({ version: "3.0.0", resources }));
-    feed.serve("/flat/acme.pad/index.json", JSON.stringify({ versions: ["1.0.0"] }));
-    feed.serve(
-      "/flat/acme.pad/1.0.0/acme.pad.1.0.0.nupkg",
-      zip({ "Acme.Pad.nuspec": `<package><metadata>${metadata}</metadata></package>` }),
-    );
-    const home = {
-      ".nuget/NuGet/NuGet.Config": `<configuration>
+  test.skipIf(lacks("dotnet", "python3"))(
+    "dotnet restores from a v3 feed",
+    { tags: "exhaustive" },
+    async () => {
+      const feed = await privateFeed(tls);
+      const resources = [{ "@id": `${feed.url}flat/`, "@type": "PackageBaseAddress/3.0.0" }];
+      const metadata =
+        "<id>Acme.Pad</id><version>1.0.0</version><authors>A</authors><description>D</description>";
+      feed.serve("/team/v3/index.json", JSON.stringify({ version: "3.0.0", resources }));
+      feed.serve("/flat/acme.pad/index.json", JSON.stringify({ versions: ["1.0.0"] }));
+      feed.serve(
+        "/flat/acme.pad/1.0.0/acme.pad.1.0.0.nupkg",
+        zip({ "Acme.Pad.nuspec": `<package><metadata>${metadata}</metadata></package>` }),
+      );
+      const home = {
+        ".nuget/NuGet/NuGet.Config": `<configuration>
         <packageSources><add key="team" value="${feed.url}team/v3/index.json" allowInsecureConnections="true"/></packageSources>
         <packageSourceCredentials><team>
           <add key="Username" value="reader"/><add key="ClearTextPassword" value="%FEED_PASSWORD%"/>
         </team></packageSourceCredentials>
       </configuration>`,
-    };
-    const project = {
-      "app.csproj": `<Project Sdk="Microsoft.NET.Sdk">
+      };
+      const project = {
+        "app.csproj": `<Project Sdk="Microsoft.NET.Sdk">
         <PropertyGroup><TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework></PropertyGroup>
         <ItemGroup><PackageReference Include="Acme.Pad" Version="1.0.0"/></ItemGroup>
       </Project>`,
-    };
-    const quiet =
-      "DOTNET_NOLOGO=1 DOTNET_GENERATE_ASPNET_CERTIFICATE=false DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1";
-    const command = `${quiet} dotnet restore --disable-build-servers --packages out`;
-    const cwd = await install(feed, { home, project, variables: { FEED_PASSWORD: PASSWORD } }, command);
-    expect(existsSync(join(cwd, "out/acme.pad/1.0.0"))).toBe(true);
-  });
+      };
+      const quiet =
+        "DOTNET_NOLOGO=1 DOTNET_GENERATE_ASPNET_CERTIFICATE=false DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1";
+      const command = `${quiet} dotnet restore --disable-build-servers --packages out`;
+      const cwd = await install(feed, { home, project, variables: { FEED_PASSWORD: PASSWORD } }, command);
+      expect(existsSync(join(cwd, "out/acme.pad/1.0.0"))).toBe(true);
+    },
+  );
 
   test.skipIf(lacks("go", "python3"))("go gets a module", async () => {
     const feed = await privateFeed(tls);
@@ -154,41 +160,49 @@ describe.each(["http", "https"])("from a private %s feed behind a company's prox
     expect(readFileSync(join(cwd, "go.sum"), "utf8")).toContain(name);
   });
 
-  test.skipIf(lacks("cargo"))("cargo fetches from a registry that replaces the default one", async () => {
-    const feed = await privateFeed(tls, PASSWORD);
-    const manifest = (name) => `[package]\nname = "${name}"\nversion = "1.0.0"\n`;
-    const crate = tarball({ "pad-1.0.0/Cargo.toml": manifest("pad"), "pad-1.0.0/src/lib.rs": "" });
-    const cksum = createHash("sha256").update(crate).digest("hex");
-    feed.serve("/index/config.json", JSON.stringify({ dl: `${feed.url}crates`, "auth-required": true }));
-    feed.serve(
-      "/index/3/p/pad",
-      JSON.stringify({ name: "pad", vers: "1.0.0", deps: [], features: {}, cksum }),
-    );
-    feed.serve("/crates/pad/1.0.0/download", crate);
-    const home = {
-      ".cargo/config.toml": `registries.team.index = "sparse+${feed.url}index/"\nsource.crates-io.replace-with = "team"`,
-      ".cargo/credentials.toml": `registries.team.token = "${PASSWORD}"`,
-    };
-    const project = { "Cargo.toml": `${manifest("app")}[dependencies]\npad = "1"\n`, "src/lib.rs": "" };
-    await install(feed, { home, project }, "CARGO_NET_RETRY=0 cargo fetch");
-    expect(feed.requests.at(-1)).toMatchObject({ path: "/crates/pad/1.0.0/download", status: 200 });
-  });
+  test.skipIf(lacks("cargo"))(
+    "cargo fetches from a registry that replaces the default one",
+    { tags: "exhaustive" },
+    async () => {
+      const feed = await privateFeed(tls, PASSWORD);
+      const manifest = (name) => `[package]\nname = "${name}"\nversion = "1.0.0"\n`;
+      const crate = tarball({ "pad-1.0.0/Cargo.toml": manifest("pad"), "pad-1.0.0/src/lib.rs": "" });
+      const cksum = createHash("sha256").update(crate).digest("hex");
+      feed.serve("/index/config.json", JSON.stringify({ dl: `${feed.url}crates`, "auth-required": true }));
+      feed.serve(
+        "/index/3/p/pad",
+        JSON.stringify({ name: "pad", vers: "1.0.0", deps: [], features: {}, cksum }),
+      );
+      feed.serve("/crates/pad/1.0.0/download", crate);
+      const home = {
+        ".cargo/config.toml": `registries.team.index = "sparse+${feed.url}index/"\nsource.crates-io.replace-with = "team"`,
+        ".cargo/credentials.toml": `registries.team.token = "${PASSWORD}"`,
+      };
+      const project = { "Cargo.toml": `${manifest("app")}[dependencies]\npad = "1"\n`, "src/lib.rs": "" };
+      await install(feed, { home, project }, "CARGO_NET_RETRY=0 cargo fetch");
+      expect(feed.requests.at(-1)).toMatchObject({ path: "/crates/pad/1.0.0/download", status: 200 });
+    },
+  );
 
-  test.skipIf(lacks("mvn", "keytool"))("Maven gets a parent from a mirror", async () => {
-    const feed = await privateFeed(tls);
-    const pom = (body) =>
-      `<project><modelVersion>4.0.0</modelVersion>${body}<packaging>pom</packaging></project>`;
-    const parent = "<groupId>acme</groupId><artifactId>base</artifactId><version>1</version>";
-    feed.serve("/maven/acme/base/1/base-1.pom", pom(parent));
-    feed.serve("/maven/acme/base/1/base-1.pom.sha1", createHash("sha1").update(pom(parent)).digest("hex"));
-    const home = {
-      ".m2/settings.xml": `<settings>
+  test.skipIf(lacks("mvn", "keytool"))(
+    "Maven gets a parent from a mirror",
+    { tags: "exhaustive" },
+    async () => {
+      const feed = await privateFeed(tls);
+      const pom = (body) =>
+        `<project><modelVersion>4.0.0</modelVersion>${body}<packaging>pom</packaging></project>`;
+      const parent = "<groupId>acme</groupId><artifactId>base</artifactId><version>1</version>";
+      feed.serve("/maven/acme/base/1/base-1.pom", pom(parent));
+      feed.serve("/maven/acme/base/1/base-1.pom.sha1", createHash("sha1").update(pom(parent)).digest("hex"));
+      const home = {
+        ".m2/settings.xml": `<settings>
         <servers><server><id>team</id><username>reader</username><password>${PASSWORD}</password></server></servers>
         <mirrors><mirror><id>team</id><mirrorOf>*</mirrorOf><url>${feed.url}maven</url></mirror></mirrors>
       </settings>`,
-    };
-    const project = { "pom.xml": pom(`<parent>${parent}</parent><artifactId>app</artifactId>`) };
-    // Java does not take its home folder from HOME.
-    await install(feed, { home, project }, 'MAVEN_OPTS="-Duser.home=$HOME" mvn --batch-mode validate');
-  });
+      };
+      const project = { "pom.xml": pom(`<parent>${parent}</parent><artifactId>app</artifactId>`) };
+      // Java does not take its home folder from HOME.
+      await install(feed, { home, project }, 'MAVEN_OPTS="-Duser.home=$HOME" mvn --batch-mode validate');
+    },
+  );
 });

@@ -19,10 +19,14 @@ test("the starter suite has 20 tasks, and its solutions are not sent", () => {
   expect(tasks.filter((task) => "solution" in task)).toEqual([]);
 });
 
-test.for(tasks)("$id fails its hidden checks before its reference fix, and passes after", (task) => {
-  const { id, files, hidden_files, hidden_checks } = task;
-  const { solution } = written.find((each) => each.id === id);
-  expect(passes(hidden_checks[0], { ...files, ...hidden_files })).toBe(false);
-  expect(passes(hidden_checks[0], { ...files, ...solution, ...hidden_files })).toBe(true);
-  expect(passes({ command: "node test/basic.test.js" }, { ...files, ...solution })).toBe(true);
-});
+test.for(tasks)(
+  "$id fails its hidden checks before its reference fix, and passes after",
+  { tags: "exhaustive" },
+  (task) => {
+    const { id, files, hidden_files, hidden_checks } = task;
+    const { solution } = written.find((each) => each.id === id);
+    expect(passes(hidden_checks[0], { ...files, ...hidden_files })).toBe(false);
+    expect(passes(hidden_checks[0], { ...files, ...solution, ...hidden_files })).toBe(true);
+    expect(passes({ command: "node test/basic.test.js" }, { ...files, ...solution })).toBe(true);
+  },
+);

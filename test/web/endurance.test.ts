@@ -74,7 +74,9 @@ async function longRun(iterations) {
   return run;
 }
 
-test("a run of 1,000 iterations keeps the document small, and any iteration can be reached", async () => {
+test("a run of 1,000 iterations keeps the document small, and any iteration can be reached", {
+  tags: "exhaustive",
+}, async () => {
   const page = await open(service, `#/runs/${(await longRun(1000)).id}`);
   const size = () => page.locator("*").count();
   await shows(page, "Plan 1000.");
