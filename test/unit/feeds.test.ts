@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { parse as parseYaml } from "yaml";
+import { secretsOf } from "../../src/workspace/registries/credentials.js";
 import { feedsSchema } from "../../src/workspace/registries/feeds.js";
 import { loginFor } from "../../src/workspace/registries/logins.js";
-import { readFeeds, secretsOf } from "../../src/workspace/registries/read-feeds.js";
+import { readFeeds } from "../../src/workspace/registries/read-feeds.js";
 import { folderWith } from "../support/files.js";
 
 const basic = (pair) => `Basic ${btoa(pair)}`;

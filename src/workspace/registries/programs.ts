@@ -1,19 +1,16 @@
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { delimiter, isAbsolute, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { Environment } from "../../config/settings.js";
 import { runProgram } from "../command.js";
-import { commandEnvironment } from "../variables.js";
+import { commandEnvironment, findProgram } from "../variables.js";
 
 const TIME_LIMIT_MS = 20_000;
 
 /** The folder above the `bin` that a program on PATH really lies in. */
 export async function installFolder(program: string, env: Environment): Promise<string | undefined> {
-  for (const folder of (env.PATH ?? "").split(delimiter).filter(isAbsolute)) {
-    const path = await realpath(join(folder, program)).catch(() => undefined);
-    if (path) return resolve(path, "../..");
-  }
-  return undefined;
+  const path = findProgram(program, env);
+  return path && resolve(await realpath(path), "../..");
 }
 
 /** What a program prints in an empty folder, where no repository has a say. Empty if it is missing or fails. */

@@ -13,8 +13,6 @@ import { readPoetry } from "./settings/poetry.js";
 import { readUv } from "./settings/uv.js";
 import { readYarn } from "./settings/yarn.js";
 
-export { secretsOf } from "./credentials.js";
-
 type Reader = (found: Findings) => Promise<void>;
 
 const READERS: Record<string, Reader> = {
