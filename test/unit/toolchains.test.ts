@@ -229,6 +229,15 @@ describe("Node", () => {
     expect(await checks({ ...tree, "test/a.test.ts": 'import { a } from "../src";' })).toEqual(["npm test"]);
   });
 
+  it("builds first if the tests import the package by its folder", async () => {
+    const manifest = { main: "./cjs/index.js", scripts: { build: "rollup", test: "jest" } };
+    const tree = { "package.json": manifest, "index.js": "", "test/a.test.js": "require('..');" };
+    expect(await checks(tree)).toEqual(["npm run build && npm test"]);
+    expect(await checks({ ...tree, "test/a.test.js": "require('../index.js');" })).toEqual(["npm test"]);
+    const exported = { scripts: manifest.scripts, exports: manifest.main };
+    expect(await checks({ ...tree, "package.json": exported })).toEqual(["npm test"]);
+  });
+
   it("suggests lint and type checks that change nothing", async () => {
     const scripts = { lint: "eslint --fix", typecheck: "tsc", format: "prettier" };
     expect((await only({ "package.json": { scripts } })).suggested).toEqual(["npm run typecheck"]);
