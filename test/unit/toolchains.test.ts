@@ -269,6 +269,18 @@ describe("Python", () => {
     expect(await checks({ ...UNITTEST, "tests/__init__.py": "" })).toEqual(["python3 -m unittest"]);
   });
 
+  it("falls back on unittest where that runs the same tests as pytest", async () => {
+    const fallback = async (files: Tree): Promise<string | undefined> =>
+      (await only({ "pyproject.toml": "", "test_a.py": "import unittest", ...files })).fallback?.checks[0];
+    expect(await fallback({ "requirements-dev.txt": "pytest" })).toBe("python3 -m unittest");
+    expect(await fallback({ "src/a/__init__.py": "" })).toBe("PYTHONPATH=src python3 -m unittest");
+    expect(await fallback({ "tox.ini": "[pytest]\naddopts = --doctest-modules" })).toBe("python3 -m pytest");
+    expect(await fallback({ "conftest.py": "" })).toBe("python3 -m pytest");
+    expect(await fallback({ "test_b.py": "class TestB:\n  def test_b(self): pass" })).toBe(
+      "python3 -m pytest",
+    );
+  });
+
   it("rebuilds native extensions and copied packages", async () => {
     expect((await only({ "setup.py": "setup(ext_modules=[])" })).rebuild).toContain("-e .");
     expect((await only({ "requirements.txt": "./libs/a\r\n" })).rebuild).toMatch(/ \.\/libs\/a$/);

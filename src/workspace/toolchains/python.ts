@@ -2,7 +2,7 @@ import { memberMatcher, parseManifest, pick, strings, table, valuesOf } from "./
 import { place } from "./project.js";
 import { installerOf, type PythonProject, REQUIREMENTS } from "./python-installers.js";
 import { optional, quotePath, steps } from "./shell.js";
-import type { Project, Toolchain, Tree } from "./toolchain.js";
+import type { Commands, Project, Toolchain, Tree } from "./toolchain.js";
 import { at, contains, folderOf, isAside, readAll, relative } from "./tree.js";
 
 const MANIFESTS = [
@@ -12,7 +12,9 @@ const MANIFESTS = [
 ];
 const SETTINGS = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini"];
 const TEST_FILE = /(^|\/)(test[^/]*|[^/]*_test)\.py$/;
-const PLAIN = { needs: ["python3"], checks: ["python3 -m pytest"] };
+const PYTEST_FILE = /(^|\/)(conftest\.py|pytest\.ini)$/;
+const PYTEST_STYLE = /^(import pytest|from pytest|(async )?def test|class Test\w*(\((object)?\))?:)/m;
+const MAX_TESTS_COMPARED = 50;
 
 export const python: Toolchain = {
   name: "python",
@@ -124,7 +126,20 @@ async function describe(tree: Tree, project: PythonProject): Promise<Project> {
     variables: { PIP_DISABLE_PIP_VERSION_CHECK: "1", PIP_NO_INPUT: "1", ...installer.variables },
     path: [".venv/bin"],
   };
-  return place("python", folder, draft, isPlain ? PLAIN : undefined);
+  return place("python", folder, draft, isPlain ? await plainCommands(tree, project) : undefined);
+}
+
+/** With nothing installed. The machine may have no pytest, so unittest serves wherever it runs the same tests. */
+async function plainCommands(tree: Tree, { folder, paths, settings }: PythonProject): Promise<Commands> {
+  const tests = testFiles(paths);
+  const isConfigured =
+    paths.some((path) => PYTEST_FILE.test(path)) || /^\[(tool[.:])?pytest\b/m.test(settings);
+  const runner =
+    !isConfigured && tests.length <= MAX_TESTS_COMPARED
+      ? unittestRunner(paths, await readAll(tree, folder, tests))
+      : undefined;
+  const sources = paths.some((path) => /^src\/.*\.py$/.test(path)) ? "PYTHONPATH=src " : "";
+  return { needs: ["python3"], checks: [runner ? `${sources}python3 ${runner}` : "python3 -m pytest"] };
 }
 
 /** The interpreter's arguments that run the tests, if there are any. */
@@ -132,20 +147,23 @@ async function testRunner(tree: Tree, project: PythonProject): Promise<string | 
   const { folder, paths, settings, requirementsText } = project;
   const tests = testFiles(paths);
   if (tests.length === 0) return undefined;
-  const isConfigured = paths.some((path) => /(^|\/)(conftest\.py|pytest\.ini)$/.test(path));
+  const isConfigured = paths.some((path) => PYTEST_FILE.test(path));
   if (isConfigured || /\bpytest\b/.test(settings + requirementsText)) return "-m pytest";
   if (paths.includes("manage.py")) return "manage.py test";
-  const sample = await readAll(tree, folder, tests.slice(0, 6));
-  if (/^(import pytest|from pytest|(async )?def test)/m.test(sample) || !/unittest|TestCase/.test(sample)) {
-    return "-m pytest";
-  }
+  return unittestRunner(paths, await readAll(tree, folder, tests.slice(0, 6))) ?? "-m pytest";
+}
+
+/** Undefined unless unittest finds all the tests. `text` is that of the test files, or of some of them. */
+function unittestRunner(paths: readonly string[], text: string): string | undefined {
+  if (PYTEST_STYLE.test(text) || !/unittest|TestCase/.test(text)) return undefined;
+  const tests = testFiles(paths);
 
   // From the top, unittest looks only inside packages, and finding nothing may count as a pass.
   const isReachable = (path: string): boolean =>
     path === "" || (paths.includes(`${path}/__init__.py`) && isReachable(folderOf(path)));
-  if (tests.some((path) => !/(^|\/)test[^/]*$/.test(path))) return "-m pytest";
+  if (tests.some((path) => !/(^|\/)test[^/]*$/.test(path))) return undefined;
   const folders = [...new Set(tests.map(folderOf))];
   if (folders.every(isReachable)) return "-m unittest";
   const [only, ...others] = folders;
-  return only && others.length === 0 ? `-m unittest discover -s ${quotePath(only)}` : "-m pytest";
+  return only && others.length === 0 ? `-m unittest discover -s ${quotePath(only)}` : undefined;
 }
