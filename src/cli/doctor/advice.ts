@@ -2,10 +2,20 @@ import { stringify } from "yaml";
 import { MISSING_PROGRAM, NO_NETWORK, NO_SERVER } from "../../workspace/environments/symptoms.js";
 import type { Inspection } from "../../workspace/source.js";
 
+/** "left out" is a detected install that failed, and that the checks ran without. */
+export type SetupOutcome = "passed" | "left out" | "failed";
+
+const SHORTER_SETUP = 'Mend what it reports, or cut "setup" down to what the tests need ("true" for nothing)';
+const TEST_SCRIPT = /test|spec|(?<!type-?)check/;
+
 /** The likely cause of a failed setup or check, by its output, and the sixphase.yaml to start from. */
-export function adviseOn(output: string, { profile, projects }: Inspection, isSetUp: boolean): string {
+export function adviseOn(
+  output: string,
+  { profile, projects }: Pick<Inspection, "profile" | "projects">,
+  outcome: SetupOutcome,
+): string {
   const { checks, env, services } = profile;
-  const setup = isSetUp && profile.detection?.setup ? undefined : profile.setup;
+  const setup = outcome === "passed" && profile.detection?.setup ? undefined : profile.setup;
   const file: Record<string, unknown> = {
     setup,
     checks: checks.length > 0 ? checks : ["./run-tests.sh"],
@@ -16,18 +26,20 @@ export function adviseOn(output: string, { profile, projects }: Inspection, isSe
   const build = projects.map(({ scripts }) => scripts.build?.replace(/ --$/, "")).find(Boolean);
   const others = projects.flatMap(({ scripts }) =>
     Object.entries(scripts).flatMap(([name, command]) =>
-      /test|spec|check/.test(name) ? command.replace(/ --$/, "") : [],
+      TEST_SCRIPT.test(name) && !name.includes("watch") ? command.replace(/ --$/, "") : [],
     ),
   );
 
   let cause = `If this passes by hand, name the commands that you use${others.length > 1 ? `, such as ${others.slice(0, 6).join(", ")}` : ""}`;
   if (madeProgram) cause = `${madeProgram} is not installed. Install it, or have "setup" do so`;
+  else if (outcome === "failed") cause = `The setup failed. ${SHORTER_SETUP}`;
   else if (NO_NETWORK.test(output))
     cause = 'Checks have no network. Download what they need in "setup", or leave those tests out';
   else if (NO_SERVER.test(output)) {
     cause = 'Checks cannot reach this machine\'s servers. Start theirs under "services"';
     file.services ??= { db: { command: "./start-db.sh", ready: "pg_isready -h localhost" } };
-  } else if (
+  } else if (outcome === "left out") cause = `An install failed, as shown above. ${SHORTER_SETUP}`;
+  else if (
     build &&
     !checks.includes(build) &&
     /cannot find|could not find|not found|failed to resolve|ENOENT/i.test(output)

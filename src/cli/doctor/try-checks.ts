@@ -49,15 +49,12 @@ async function* tryIn(
 ): AsyncGenerator<Finding> {
   const { signal } = new AbortController();
   const events: EventBody[] = [];
-  const problem = (subject: string, text: string): Finding => ({
-    subject,
-    status: "problem",
-    detail: `${clip(secrets.redact(text), 4000)}\n${adviseOn(
-      text,
-      found,
-      events.every((event) => event.type !== "setup" || event.passed),
-    )}`,
-  });
+  const problem = (subject: string, text: string): Finding => {
+    const isSetUp = events.every((event) => event.type !== "setup" || event.passed);
+    const outcome = isSetUp ? "passed" : subject === "setup" ? "failed" : "left out";
+    const detail = `${clip(secrets.redact(text), 4000)}\n${adviseOn(text, found, outcome)}`;
+    return { subject, status: "problem", detail };
+  };
 
   let startedAt = Date.now();
   const lap = (): string => {
