@@ -1,6 +1,6 @@
 import { execFile, execFileSync, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -8,6 +8,7 @@ import { describe, expect, test } from "vitest";
 import { secretsOf } from "../../src/workspace/registries/credentials.js";
 import { openGateway } from "../../src/workspace/registries/gateway.js";
 import { readFeeds } from "../../src/workspace/registries/read-feeds.js";
+import { detectProjects } from "../../src/workspace/toolchains/index.js";
 import { commandEnvironment } from "../../src/workspace/variables.js";
 import { startCompanyProxy } from "../stand-in/company-proxy.js";
 import { startRegistry, tarball } from "../stand-in/registry.js";
@@ -193,3 +194,26 @@ describe.each(["http", "https"])("from a private %s feed behind a company's prox
     await install(feed, { home, project }, 'MAVEN_OPTS="-Duser.home=$HOME" mvn --batch-mode validate');
   });
 });
+
+test("npm's update upgrades a package that newly asks for the latest, and no other", async () => {
+  const feed = await startRegistry();
+  const cwd = folderWith({ ".npmrc": `registry=${feed.url}\naudit=false\nupdate-notifier=false\n` });
+  const env = { PATH: process.env.PATH, HOME: folderWith() };
+  const read = async (path) => readFileSync(join(cwd, path), "utf8");
+  const update = async (version, dependencies) => {
+    for (const name of Object.keys(dependencies)) feed.publish(name, version);
+    writeFileSync(join(cwd, "package.json"), JSON.stringify({ dependencies }));
+    const paths = ["package.json", "package-lock.json"].filter((path) => existsSync(join(cwd, path)));
+    const [project] = await detectProjects({ paths, read });
+    await promisify(execFile)("sh", ["-c", project.update], { cwd, env });
+    const { packages } = JSON.parse(await read("package-lock.json"));
+    return Object.keys(dependencies).map((name) => packages[`node_modules/${name}`].version);
+  };
+
+  await update("1.0.0", { asked: "^1", floating: "latest", ranged: "*" });
+  expect(await update("2.0.0", { asked: "latest", floating: "latest", ranged: "*" })).toEqual([
+    "2.0.0",
+    "1.0.0",
+    "1.0.0",
+  ]);
+}, 120_000);

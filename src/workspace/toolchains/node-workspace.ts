@@ -44,7 +44,7 @@ export async function readWorkspace(tree: Tree, root: Package): Promise<Workspac
   return { root, members: inBuildOrder(members), isPartial: folders.length > MAX_MEMBERS, includes };
 }
 
-export function dependenciesOf({ manifest }: Package): Table {
+export function dependenciesOf({ manifest }: Pick<Package, "manifest">): Table {
   return {
     ...table(manifest, "optionalDependencies"),
     ...table(manifest, "devDependencies"),

@@ -2,6 +2,7 @@ import { parseManifest, pick, table } from "./manifest.js";
 import { testsNeedBuild } from "./node-build.js";
 import { lifecycleCommands } from "./node-lifecycle.js";
 import { forMember, type Manager, managerOf, NODE_PROBE } from "./node-managers.js";
+import { followNewTags } from "./node-tags.js";
 import {
   dependenciesOf,
   type Package,
@@ -64,11 +65,12 @@ async function describe(tree: Tree, workspace: Workspace): Promise<Project> {
   const manager = await managerOf(tree, root);
   const installs = hasPackages(workspace);
   const build = (await testsNeedBuild(tree, workspace)) && `${manager.program} run build`;
+  const upgrade = manager.program === "npm" && (await followNewTags(tree, workspace));
   const draft = {
     needs: manager.needs,
     install: steps(manager.obtain, installs && manager.install),
     rebuild: installs ? await lifecycleCommands(tree, workspace, manager) : undefined,
-    update: steps(manager.obtain, manager.update, optional(manager.list)),
+    update: steps(manager.obtain, manager.update, upgrade, optional(manager.list)),
     checks: checksOf(workspace, manager).map((check) => steps(build, check)),
     scripts: Object.fromEntries(
       Object.entries(scriptsOf(workspace, manager)).map(([name, command]) => [
