@@ -324,6 +324,11 @@ describe(".NET", () => {
       "dotnet test --framework net10.0",
     ]);
   });
+
+  it("does not take net8 for .NET Framework", async () => {
+    const frameworks = "<TargetFrameworks>net8;net9</TargetFrameworks>";
+    expect(await checks({ "T.csproj": csproj(XUNIT + frameworks) })).toEqual(["dotnet test"]);
+  });
 });
 
 describe("the other toolchains", () => {

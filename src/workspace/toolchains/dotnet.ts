@@ -186,7 +186,7 @@ function testsBuildAll(folder: string, files: readonly ProjectFile[]): boolean {
 /** Tests for .NET Framework run only on Windows, so where there are any, the newest shared target is chosen. */
 function frameworkOption(tests: readonly ProjectFile[]): string {
   const all = tests.flatMap(({ frameworks }) => frameworks);
-  if (!all.some((name) => /^net\d+$|-windows/.test(name))) return "";
+  if (!all.some((name) => /^net[1-4]\d+$|-windows/.test(name))) return "";
   const [newest] = all
     .filter(
       (name) =>
