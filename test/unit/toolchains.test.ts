@@ -229,6 +229,15 @@ describe("Node", () => {
     expect(await checks({ ...tree, "test/a.test.ts": 'import { a } from "../src";' })).toEqual(["npm test"]);
   });
 
+  it("builds first if the tests import the package by its folder", async () => {
+    const manifest = { main: "./cjs/index.js", scripts: { build: "rollup", test: "jest" } };
+    const tree = { "package.json": manifest, "index.js": "", "test/a.test.js": "require('..');" };
+    expect(await checks(tree)).toEqual(["npm run build && npm test"]);
+    expect(await checks({ ...tree, "test/a.test.js": "require('../index.js');" })).toEqual(["npm test"]);
+    const exported = { scripts: manifest.scripts, exports: manifest.main };
+    expect(await checks({ ...tree, "package.json": exported })).toEqual(["npm test"]);
+  });
+
   it("suggests lint and type checks that change nothing", async () => {
     const scripts = { lint: "eslint --fix", typecheck: "tsc", format: "prettier" };
     expect((await only({ "package.json": { scripts } })).suggested).toEqual(["npm run typecheck"]);
@@ -258,6 +267,18 @@ describe("Python", () => {
   it("points unittest at tests that it would not find", async () => {
     expect(await checks(UNITTEST)).toEqual(["python3 -m unittest discover -s tests"]);
     expect(await checks({ ...UNITTEST, "tests/__init__.py": "" })).toEqual(["python3 -m unittest"]);
+  });
+
+  it("falls back on unittest where that runs the same tests as pytest", async () => {
+    const fallback = async (files: Tree): Promise<string | undefined> =>
+      (await only({ "pyproject.toml": "", "test_a.py": "import unittest", ...files })).fallback?.checks[0];
+    expect(await fallback({ "requirements-dev.txt": "pytest" })).toBe("python3 -m unittest");
+    expect(await fallback({ "src/a/__init__.py": "" })).toBe("PYTHONPATH=src python3 -m unittest");
+    expect(await fallback({ "tox.ini": "[pytest]\naddopts = --doctest-modules" })).toBe("python3 -m pytest");
+    expect(await fallback({ "conftest.py": "" })).toBe("python3 -m pytest");
+    expect(await fallback({ "test_b.py": "class TestB:\n  def test_b(self): pass" })).toBe(
+      "python3 -m pytest",
+    );
   });
 
   it("rebuilds native extensions and copied packages", async () => {
@@ -302,6 +323,11 @@ describe(".NET", () => {
     expect(await checks({ "T.csproj": csproj(XUNIT + frameworks) })).toEqual([
       "dotnet test --framework net10.0",
     ]);
+  });
+
+  it("does not take net8 for .NET Framework", async () => {
+    const frameworks = "<TargetFrameworks>net8;net9</TargetFrameworks>";
+    expect(await checks({ "T.csproj": csproj(XUNIT + frameworks) })).toEqual(["dotnet test"]);
   });
 });
 
