@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { UserError } from "../errors.js";
 import { suggest } from "./problems.js";
+import { serverOf } from "./rules.js";
 import type { Environment } from "./settings.js";
 import { isPlainUrl, isSafeForTokens } from "./urls.js";
 import type { Workflow } from "./workflows.js";
@@ -57,15 +58,6 @@ export const mcpFileSchema = z.strictObject({
       code === "invalid_key" ? "use letters and digits, joined by single hyphens or underscores." : undefined,
   }),
 });
-
-/** The name that the model, approval rules and hooks know a server's tool by. */
-export function mcpToolName(server: string, tool: string): string {
-  return `mcp__${server}__${tool.replace(/[^\w-]/g, "_")}`;
-}
-
-export function serverOf(toolName: string): string | undefined {
-  return toolName.match(/^mcp__(.+?)__./)?.[1];
-}
 
 /** The tools, or patterns for them, that a workflow's rules and hooks name. */
 export function toolsNamedBy({ approvals, hooks }: Workflow): string[] {

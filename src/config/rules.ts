@@ -1,7 +1,7 @@
 // The operator's rules and hooks about tools: how they are written, and which calls they match.
 
 import { z } from "zod";
-import { serverOf } from "./mcp.js";
+
 import { suggest } from "./problems.js";
 
 export type RuleLists = z.infer<ReturnType<typeof approvalsSchema>>;
@@ -132,4 +132,13 @@ export function matches(pattern: string, text: string): boolean {
     position = found < 0 ? -1 : found + piece.length;
   }
   return position >= 0 && text.length - last.length >= position && text.endsWith(last);
+}
+
+/** The name that the model, approval rules and hooks know a server's tool by. */
+export function mcpToolName(server: string, tool: string): string {
+  return `mcp__${server}__${tool.replace(/[^\w-]/g, "_")}`;
+}
+
+export function serverOf(toolName: string): string | undefined {
+  return toolName.match(/^mcp__(.+?)__./)?.[1];
 }

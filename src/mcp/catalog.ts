@@ -1,5 +1,6 @@
-import { mcpToolName, serverOf, toolsNamedBy } from "../config/mcp.js";
+import { toolsNamedBy } from "../config/mcp.js";
 import { suggest } from "../config/problems.js";
+import { mcpToolName, serverOf } from "../config/rules.js";
 import { messageOf } from "../errors.js";
 import { BYTES_PER_TOKEN } from "../model/cost.js";
 import type { EventBody, McpTool } from "../runs/events.js";

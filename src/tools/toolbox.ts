@@ -1,6 +1,6 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { z } from "zod";
-import { serverOf } from "../config/mcp.js";
+import { serverOf } from "../config/rules.js";
 import type { Workflow } from "../config/workflows.js";
 import type { McpTool } from "../runs/events.js";
 import { MCP_TRAITS, mcpTool } from "./mcp-tool.js";

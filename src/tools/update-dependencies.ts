@@ -50,7 +50,9 @@ async function update(context: ToolContext): Promise<CommandOutcome> {
   const paths = changed.filter(isUpdated);
   const dropped = changed.filter((path) => !isUpdated(path));
   const notes = [
-    paths.length > 0 ? `Updated: ${someOf(paths)}` : "The packages are installed, and no lockfile needed a change.",
+    paths.length > 0
+      ? `Updated: ${someOf(paths)}`
+      : "The packages are installed, and no lockfile needed a change.",
     dropped.length > 0 && `Its changes to other files were discarded: ${someOf(dropped)}`,
     report,
   ];

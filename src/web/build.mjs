@@ -1,4 +1,4 @@
-// Bundles the page into dist/web, where src/api/page.ts serves it from, and then the CLI.
+// Bundles the page into dist/web, where src/api/page.ts serves it from.
 
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
@@ -18,5 +18,3 @@ await build({
   footer: { js: notices.join("\n") },
   logLevel: "warning",
 });
-
-await import("../cli/build.mjs");
