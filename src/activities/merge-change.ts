@@ -1,6 +1,5 @@
 import { DraftTree } from "../workspace/draft-tree.js";
-import type { History } from "../workspace/history.js";
-import { WorkspaceError } from "../workspace/history.js";
+import { type History, WorkspaceError } from "../workspace/history.js";
 import type { Step } from "./step.js";
 
 /** Makes the change that a run judges its first checkpoint. `amend` adds to it before it is stored. */

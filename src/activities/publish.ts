@@ -8,8 +8,7 @@ import { ownerOf } from "../runs/owner.js";
 import type { Run } from "../runs/run.js";
 import { firstLine } from "../text.js";
 import { GitError } from "../workspace/git.js";
-import type { History } from "../workspace/history.js";
-import { WorkspaceError } from "../workspace/history.js";
+import { type History, WorkspaceError } from "../workspace/history.js";
 import { moveBranch } from "../workspace/publish.js";
 import type { Step } from "./step.js";
 

@@ -1,7 +1,6 @@
 import type { ContentBlockParam, MessageParam } from "@anthropic-ai/sdk/resources/messages";
 import type { Image } from "../model/image.js";
-import type { ModelRequest } from "../model/request.js";
-import { CACHED, PREAMBLE_TOKENS } from "../model/request.js";
+import { CACHED, type ModelRequest, PREAMBLE_TOKENS } from "../model/request.js";
 import type { Run } from "../runs/run.js";
 import { isThinking } from "../runs/transcript.js";
 

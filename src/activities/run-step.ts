@@ -6,8 +6,7 @@ import { Suspension } from "../runs/suspension.js";
 import { WorkspaceError } from "../workspace/history.js";
 import { PoolUnavailable } from "../workspace/session/pool.js";
 import { ask, recordAnswer } from "./questions.js";
-import type { StepServices } from "./step.js";
-import { Step, stop } from "./step.js";
+import { Step, type StepServices, stop } from "./step.js";
 
 const BEFORE_PRECHECK: string[] = ["prepare", "runTools"] satisfies StepName[];
 const LONGEST_POOL_WAIT_MS = 60_000;

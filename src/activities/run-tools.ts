@@ -7,8 +7,7 @@ import { updateKnown } from "../runs/progress.js";
 import { Suspension } from "../runs/suspension.js";
 import { findBrokenRule } from "../safety/prompt.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
-import type { Dispatched } from "../tools/dispatch.js";
-import { admit } from "../tools/dispatch.js";
+import { admit, type Dispatched } from "../tools/dispatch.js";
 import type { ToolContext, Traits } from "../tools/tool.js";
 import type { Toolbox } from "../tools/toolbox.js";
 

@@ -9,9 +9,9 @@ import type { TrajectoryFormat } from "../evidence/trajectory.js";
 import type { BatchRecord, FeatureRecord } from "../features/record.js";
 import { isBatchId, isEvaluationId } from "../jobs/ids.js";
 import type { Delta, RunEvent } from "../runs/events.js";
-import type { RunRecord } from "../runs/record.js";
+import type { RunPage, RunRecord } from "../runs/record.js";
 import type { RunFilter } from "../runs/store.js";
-import type { BatchPage, RunPage, StartOptions } from "./replies.js";
+import type { BatchPage, StartOptions } from "./replies.js";
 import type { JsonReplyOf, RequestOf } from "./route.js";
 import type { ROUTES, RouteName } from "./routes.js";
 import type {

@@ -1,7 +1,6 @@
 import { UserError } from "../errors.js";
 import { featureScheduler } from "../features/advance.js";
-import type { Batch } from "../features/batch.js";
-import { RETRY_QUEUE } from "../features/batch.js";
+import { type Batch, RETRY_QUEUE } from "../features/batch.js";
 import type { BatchRecord } from "../features/record.js";
 import { poisonReports } from "../features/retries.js";
 import { listFeatures, startBatch } from "../features/start.js";

@@ -22,13 +22,6 @@ export const startOptionsSchema = z.object({
 });
 export type StartOptions = z.infer<typeof startOptionsSchema>;
 
-export const runPageSchema = z.object({
-  runs: z.array(runRecordSchema),
-  next: z.string().optional(),
-  unreadable: z.array(z.string()).optional(),
-});
-export type RunPage = z.infer<typeof runPageSchema>;
-
 const eventSchema = z
   .looseObject({
     seq: z.int(),

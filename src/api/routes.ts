@@ -6,14 +6,13 @@ import { reportSchema } from "../evidence/report-schema.js";
 import { batchSchema } from "../features/record.js";
 import { retrySchema } from "../features/retry-schema.js";
 import { MOST_ATTACHED_BYTES } from "../launch/attachments.js";
-import { runRecordSchema } from "../runs/record.js";
+import { runPageSchema, runRecordSchema } from "../runs/record.js";
 import {
   batchPageSchema,
   eventPageSchema,
   featureListSchema,
   idSchema,
   poisonListSchema,
-  runPageSchema,
   startOptionsSchema,
 } from "./replies.js";
 import { json, jsonWithAttachments, query, unparsed } from "./request.js";

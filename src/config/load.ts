@@ -8,11 +8,9 @@ import { type Guardrails, guardrailsFileSchema } from "./guardrails.js";
 import { type McpServer, mcpFileSchema, requireKnownServers } from "./mcp.js";
 import { type ModelCatalog, modelsFileSchema } from "./models.js";
 import { suggest } from "./problems.js";
-import type { Prompts } from "./prompts.js";
-import { cuesSchema } from "./prompts.js";
+import { cuesSchema, type Prompts } from "./prompts.js";
 import { type ServiceConfig, serviceFileSchema } from "./service.js";
-import type { Vocabulary } from "./workflows.js";
-import { parseWorkflows, type Workflow, workflowsFileSchema } from "./workflows.js";
+import { parseWorkflows, type Vocabulary, type Workflow, workflowsFileSchema } from "./workflows.js";
 import { parseLayers, parseYamlFile, readConfigFile, type YamlFile } from "./yaml-file.js";
 
 /** The keys and cues that the rest of the program adds to the config files. */

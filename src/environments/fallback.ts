@@ -3,8 +3,7 @@ import { nameOf, type Recipe } from "../workspace/environments/recipe.js";
 import { WorkspaceError } from "../workspace/history.js";
 import { quote } from "../workspace/toolchains/shell.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
-import type { CommandContext } from "./context.js";
-import { Shell } from "./context.js";
+import { type CommandContext, Shell } from "./context.js";
 
 /** Looks for the programs that the detected commands need, where those commands will run. */
 export async function dropUnusable(context: CommandContext, recipe: Recipe): Promise<void> {

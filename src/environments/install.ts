@@ -5,8 +5,7 @@ import { inSequence } from "../workspace/profile.js";
 import { secretsOf } from "../workspace/registries/credentials.js";
 import type { Feeds } from "../workspace/registries/feeds.js";
 import type { ShellCommand, ShellResult } from "../workspace/shell-command.js";
-import type { CommandContext } from "./context.js";
-import { Shell } from "./context.js";
+import { type CommandContext, Shell } from "./context.js";
 
 type Way = NonNullable<ShellCommand["gateway"]>;
 

@@ -14,8 +14,7 @@ import { inSequence } from "../workspace/profile.js";
 import { findProgram, passedVariables } from "../workspace/variables.js";
 import type { CommandContext } from "./context.js";
 import { dropUnusable, fallBack } from "./fallback.js";
-import type { Install } from "./install.js";
-import { feedsFor, installTrusted } from "./install.js";
+import { feedsFor, type Install, installTrusted } from "./install.js";
 
 // The environment of the user's own commit. It alone is built with the whole network, and it alone is cached.
 

@@ -2,10 +2,8 @@ import { canInstall } from "../config/narrowing.js";
 import { originOf, ownerOf } from "../runs/owner.js";
 import type { Recipe } from "../workspace/environments/recipe.js";
 import type { Checkpoint } from "../workspace/owner.js";
-import type { CommandContext } from "./context.js";
-import { Shell } from "./context.js";
-import type { Install } from "./install.js";
-import { describeInstall, installUntrusted } from "./install.js";
+import { type CommandContext, Shell } from "./context.js";
+import { describeInstall, type Install, installUntrusted } from "./install.js";
 import { hostsOfOrigin, originRecipe, reportSetup, setUpOrigin } from "./origin.js";
 
 // Gives a checkout the environment that a step needs. Each function leaves the files at the checkpoint.

@@ -1,6 +1,5 @@
 import { createdAt } from "../runs/id.js";
-import type { RunRecord } from "../runs/record.js";
-import type { RunPage } from "../runs/store.js";
+import type { RunPage, RunRecord } from "../runs/record.js";
 
 export interface Selection {
   workflow?: string;

@@ -1,7 +1,6 @@
 import type { TRAJECTORY_FORMATS } from "../config/choices.js";
 import { showAttachment } from "../runs/attachments.js";
-import type { RunEvent, StoryEvent } from "../runs/events.js";
-import { isStory, isTold } from "../runs/events.js";
+import { isStory, isTold, type RunEvent, type StoryEvent } from "../runs/events.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
 

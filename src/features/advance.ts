@@ -3,8 +3,7 @@ import { ledgerOfBatch } from "../runs/role.js";
 import type { SendToQueue } from "../storage/storage.js";
 import { clip } from "../text.js";
 import { moveOn, startAttempt } from "./attempts.js";
-import type { Batch, BatchServices } from "./batch.js";
-import { RETRY_QUEUE } from "./batch.js";
+import { type Batch, type BatchServices, RETRY_QUEUE } from "./batch.js";
 import { conclude } from "./conclude.js";
 import { isUnderWay, readyToStart, type Standing, standings } from "./schedule.js";
 

@@ -1,5 +1,4 @@
-import type { Pinning } from "../launch/pin.js";
-import { specFor } from "../launch/pin.js";
+import { type Pinning, specFor } from "../launch/pin.js";
 import { tagged } from "../runs/markup.js";
 import type { Budgeted, Role } from "../runs/role.js";
 import type { Run } from "../runs/run.js";

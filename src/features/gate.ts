@@ -1,11 +1,9 @@
 import { openCheckout, refusalToRunUnconfined, requireChecksCanRun } from "../activities/checkout.js";
 import { mergeChange } from "../activities/merge-change.js";
-import type { Step } from "../activities/step.js";
-import { stop } from "../activities/step.js";
+import { type Step, stop } from "../activities/step.js";
 import { concludeCheck } from "../activities/verify.js";
 import type { StepOutcome } from "../loop/protocol.js";
-import type { CheckedTree } from "../proof/check-tree.js";
-import { checkTree } from "../proof/check-tree.js";
+import { type CheckedTree, checkTree } from "../proof/check-tree.js";
 import type { CheckRun } from "../proof/checks.js";
 import { ownerOf } from "../runs/owner.js";
 import type { Gate } from "../runs/role.js";

@@ -1,8 +1,7 @@
 import type { Validator } from "../activities/step.js";
 import { messageOf, UserError } from "../errors.js";
 import type { History } from "../workspace/history.js";
-import type { Feature } from "./list.js";
-import { readFeatureList } from "./list.js";
+import { type Feature, readFeatureList } from "./list.js";
 import { FEATURE_LIST } from "./list-file.js";
 
 /** Says whether a planner's list is fit to work from. */

@@ -4,8 +4,7 @@ import { FEATURES_BRANCH, ledgerOfBatch } from "../runs/role.js";
 import type { Batch, BatchServices } from "./batch.js";
 import type { Attempt } from "./board.js";
 import type { AttemptRecord, BatchRecord, FeatureRecord } from "./record.js";
-import type { Standing } from "./schedule.js";
-import { standings } from "./schedule.js";
+import { type Standing, standings } from "./schedule.js";
 
 export async function batchRecord(
   { store, budgets }: Pick<BatchServices, "store" | "budgets">,

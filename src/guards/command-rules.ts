@@ -1,6 +1,5 @@
 import { basename } from "node:path";
-import type { RuleLists, Ruling } from "../config/rules.js";
-import { ALLOW, matches, objection, rulesFor } from "../config/rules.js";
+import { ALLOW, matches, objection, type RuleLists, type Ruling, rulesFor } from "../config/rules.js";
 import { parseShell, type SimpleCommand } from "./shell.js";
 
 /** For a shell command, which runs only if a rule allows every part of it. */

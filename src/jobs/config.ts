@@ -1,8 +1,7 @@
 // What the jobs add to the operator's config.
 
 import { z } from "zod";
-import type { Config } from "../config/load.js";
-import { configLoader } from "../config/load.js";
+import { type Config, configLoader } from "../config/load.js";
 import { webUrl } from "../config/urls.js";
 import { variantSchema } from "../config/variants.js";
 import type { Workflow } from "../config/workflows.js";

@@ -2,8 +2,7 @@
 
 import type { DurableOrchestrationContext } from "durable-functions";
 import { requireKnownVersion } from "../loop/state.js";
-import type { Flow } from "../loop/wait.js";
-import { wokenBefore } from "../loop/wait.js";
+import { type Flow, wokenBefore } from "../loop/wait.js";
 
 /** Orchestration histories call every job's id `batchId`. */
 export interface RoundsInput {

@@ -5,8 +5,7 @@
 import type { DurableClient } from "durable-functions";
 import { messageOf } from "../errors.js";
 import type { Secrets } from "../guards/secrets.js";
-import type { RunControl } from "../launch/orchestration.js";
-import { cancel, ensureStarted, isOrchestrating, wake } from "../launch/orchestration.js";
+import { cancel, ensureStarted, isOrchestrating, type RunControl, wake } from "../launch/orchestration.js";
 import { LOOP_VERSION } from "../loop/state.js";
 import type { Run } from "../runs/run.js";
 import type { RunSpec } from "../runs/spec.js";

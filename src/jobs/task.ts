@@ -1,15 +1,19 @@
 import { findWorkflow } from "../config/load.js";
 import { canWrite } from "../config/narrowing.js";
 import { stating } from "../config/repository.js";
-import type { ThinkingLevel, Variant } from "../config/variants.js";
-import { effortOf } from "../config/variants.js";
+import { effortOf, type ThinkingLevel, type Variant } from "../config/variants.js";
 import { UserError } from "../errors.js";
-import type { Upload } from "../launch/attachments.js";
-import { acceptAttachments } from "../launch/attachments.js";
+import { acceptAttachments, type Upload } from "../launch/attachments.js";
 import { pinExperiment } from "../launch/experiment.js";
 import type { Flags } from "../launch/flags.js";
-import type { Assignment, Pinning } from "../launch/pin.js";
-import { pinWorkflow, requireReady, runsChecks, specFor } from "../launch/pin.js";
+import {
+  type Assignment,
+  type Pinning,
+  pinWorkflow,
+  requireReady,
+  runsChecks,
+  specFor,
+} from "../launch/pin.js";
 import { newRunId } from "../runs/id.js";
 import type { RunSpec } from "../runs/spec.js";
 import type { RunStore } from "../runs/store.js";

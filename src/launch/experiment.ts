@@ -8,10 +8,8 @@ import { newRunId } from "../runs/id.js";
 import { recordOf } from "../runs/record.js";
 import type { RunSpec } from "../runs/spec.js";
 import { verdictOn } from "../runs/verdict.js";
-import type { Flags } from "./flags.js";
-import { flagOf } from "./flags.js";
-import type { RunControl } from "./orchestration.js";
-import { ensureStarted } from "./orchestration.js";
+import { type Flags, flagOf } from "./flags.js";
+import { ensureStarted, type RunControl } from "./orchestration.js";
 
 /** Makes the spec for one way of running the same job. */
 type Pin = (workflow: Workflow) => RunSpec;

@@ -11,8 +11,7 @@ import type { RunSpec } from "../runs/spec.js";
 import type { RunStore } from "../runs/store.js";
 import { locate } from "../workspace/location.js";
 import { admitRun } from "./admission.js";
-import type { Pinning } from "./pin.js";
-import { pinWorkflow, requireReady, specFor } from "./pin.js";
+import { type Pinning, pinWorkflow, requireReady, specFor } from "./pin.js";
 
 export interface ForkRequest {
   iteration?: number;

@@ -3,8 +3,7 @@ import { requireSoundCredentials } from "../config/mcp.js";
 
 import { resolveClassifier, resolveModels } from "../config/models.js";
 import { canWrite } from "../config/narrowing.js";
-import type { Prompts } from "../config/prompts.js";
-import { loadPrompts } from "../config/prompts.js";
+import { loadPrompts, type Prompts } from "../config/prompts.js";
 import { type Profile, withoutChecks } from "../config/repository.js";
 import { isOpenTo, RULED_AS } from "../config/rules.js";
 import type { Settings } from "../config/settings.js";

@@ -9,8 +9,7 @@ import {
   type Tool,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import type { McpServer } from "../config/mcp.js";
-import { describeUnset } from "../config/mcp.js";
+import { describeUnset, type McpServer } from "../config/mcp.js";
 import type { Environment } from "../config/settings.js";
 import { messageOf } from "../errors.js";
 import { packageVersion } from "../package.js";

@@ -1,13 +1,11 @@
 import type { Message, RawContentBlockDelta } from "@anthropic-ai/sdk/resources/messages";
 import type { Settings } from "../config/settings.js";
 import { messageOf } from "../errors.js";
-import type { Usage } from "./cost.js";
-import { BYTES_PER_TOKEN } from "./cost.js";
+import { BYTES_PER_TOKEN, type Usage } from "./cost.js";
 import { classifyFailure, type Failure } from "./failure.js";
 import { type MessagesApi, routeTo } from "./providers.js";
 import type { ModelRequest } from "./request.js";
-import type { LoadImage } from "./request-images.js";
-import { RequestImages, suspectsAmong } from "./request-images.js";
+import { type LoadImage, RequestImages, suspectsAmong } from "./request-images.js";
 
 /** A reply that broke off has still been billed. The API counts output only at the end, so `usage` lacks it. */
 export type ModelResponse = ({ kind: "reply"; message: Message } | Failure) & {

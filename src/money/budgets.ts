@@ -1,11 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import type { Hold, Usage } from "../model/cost.js";
-import { affordableOutput, totalTokens, worstCase } from "../model/cost.js";
+import { affordableOutput, type Hold, totalTokens, type Usage, worstCase } from "../model/cost.js";
 import type { ModelRequest } from "../model/request.js";
 import type { Storage } from "../storage/storage.js";
-import type { SharedCap } from "./caps.js";
-import { TODAY } from "./caps.js";
+import { type SharedCap, TODAY } from "./caps.js";
 import { type Balance, Ledger } from "./ledger.js";
 
 export type Funding =

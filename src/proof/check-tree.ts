@@ -1,5 +1,4 @@
-import type { CommandContext } from "../environments/context.js";
-import { Shell } from "../environments/context.js";
+import { type CommandContext, Shell } from "../environments/context.js";
 import { fallBack } from "../environments/fallback.js";
 import { originRecipe } from "../environments/origin.js";
 import { readyToVerify } from "../environments/ready.js";
@@ -8,8 +7,7 @@ import { originOf } from "../runs/owner.js";
 import { clip } from "../text.js";
 import { nameOf } from "../workspace/environments/recipe.js";
 import type { Checkpoint } from "../workspace/owner.js";
-import type { Check, CheckRun } from "./checks.js";
-import { runChecks } from "./checks.js";
+import { type Check, type CheckRun, runChecks } from "./checks.js";
 
 export interface CheckedTree extends CheckRun {
   isSetUp: boolean;

@@ -1,5 +1,4 @@
-import type { Image } from "../model/image.js";
-import { describeImage } from "../model/image.js";
+import { describeImage, type Image } from "../model/image.js";
 import { tagged } from "./markup.js";
 
 /** A file that came with the task. */

@@ -1,6 +1,5 @@
 import { firstLine } from "../text.js";
-import type { RunEvent, StoryEvent } from "./events.js";
-import { isStory } from "./events.js";
+import { isStory, type RunEvent, type StoryEvent } from "./events.js";
 
 /** A line for each event that a reader outside the conversation needs: the critique, or the summary. */
 export function digest(events: readonly RunEvent[]): string[] {

@@ -1,5 +1,4 @@
-import type { EventBody } from "./events.js";
-import { EVENT_TRAITS } from "./events.js";
+import { EVENT_TRAITS, type EventBody } from "./events.js";
 import { toToolCall } from "./progress.js";
 import type { StoredEntry } from "./run.js";
 import type { RunSpec } from "./spec.js";

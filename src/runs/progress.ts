@@ -3,8 +3,14 @@ import { type Profile, withoutProject } from "../config/repository.js";
 import type { Phase } from "../loop/protocol.js";
 import type { Hold, Usage } from "../model/cost.js";
 import type { Checkpoint } from "../workspace/owner.js";
-import type { Approval, EventOf, RunEvent, ToolCall, ToolResult } from "./events.js";
-import { EVENT_TRAITS } from "./events.js";
+import {
+  type Approval,
+  EVENT_TRAITS,
+  type EventOf,
+  type RunEvent,
+  type ToolCall,
+  type ToolResult,
+} from "./events.js";
 import type { Guidance } from "./guidance.js";
 
 import type { RunSpec } from "./spec.js";

@@ -107,3 +107,11 @@ export function recordOf({ spec, progress }: Run): RunRecord {
     finished_at: finished?.time ?? null,
   };
 }
+
+export const runPageSchema = z.object({
+  runs: z.array(runRecordSchema),
+  next: z.string().optional(),
+  /** Why some stored runs are not in the list. */
+  unreadable: z.array(z.string()).optional(),
+});
+export type RunPage = z.infer<typeof runPageSchema>;

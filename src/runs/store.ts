@@ -6,22 +6,14 @@ import type { Image } from "../model/image.js";
 import { getDocument, NewerFormatError, toDocument } from "../storage/format.js";
 import type { Listing, Storage } from "../storage/storage.js";
 import { isRunId } from "./id.js";
-import { type RunRecord, recordOf, runRecordSchema } from "./record.js";
+import { type RunPage, type RunRecord, recordOf, runRecordSchema } from "./record.js";
 import { planOf, UNCOUNTED_MARKS } from "./role.js";
 import { type OnStored, Run, type StoredEntry } from "./run.js";
 import type { RunSpec } from "./spec.js";
-import type { StoredSpec } from "./upgrade.js";
-import { upgradeSpec } from "./upgrade.js";
+import { type StoredSpec, upgradeSpec } from "./upgrade.js";
 
 /** The files that a run keeps beside its log. */
 export type Artifact = "patch" | `images/${string}` | `outputs/${string}` | `checkpoints/${string}.bundle`;
-
-export interface RunPage {
-  runs: RunRecord[];
-  next?: string;
-  /** Why some stored runs are not in the list. */
-  unreadable?: string[];
-}
 
 export interface RunFilter {
   status?: readonly RunRecord["status"][];

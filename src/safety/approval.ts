@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { hasNetwork } from "../config/narrowing.js";
-import type { Ruling } from "../config/rules.js";
-import { ruleOnCall, ruleOnExternalCall, strictest } from "../config/rules.js";
+import { type Ruling, ruleOnCall, ruleOnExternalCall, strictest } from "../config/rules.js";
 import { ruleOnCommand, ruleOnGrantedCommand } from "../guards/command-rules.js";
 import { Denial } from "../guards/denial.js";
 import type { Secrets } from "../guards/secrets.js";

@@ -1,12 +1,10 @@
-import type { Hook, HookPoint } from "../config/rules.js";
-import { appliesTo } from "../config/rules.js";
+import { appliesTo, type Hook, type HookPoint } from "../config/rules.js";
 import type { EventBody } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
 import { clip } from "../text.js";
 import type { Checkout } from "../workspace/checkout.js";
 import { describeExit } from "../workspace/command.js";
-import type { ImpliedCall } from "./call.js";
-import { readOf } from "./call.js";
+import { type ImpliedCall, readOf } from "./call.js";
 import { ruledCalls } from "./implied.js";
 
 export interface HookContext {

@@ -1,5 +1,4 @@
-import type { RuleLists, Ruling } from "../config/rules.js";
-import { RULED_AS, ruleOnCall, strictest } from "../config/rules.js";
+import { RULED_AS, type RuleLists, type Ruling, ruleOnCall, strictest } from "../config/rules.js";
 import { ruleOnGrantedCommand } from "../guards/command-rules.js";
 import type { ImpliedCall } from "./call.js";
 

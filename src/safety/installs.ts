@@ -4,8 +4,7 @@ import { parseShell } from "../guards/shell.js";
 import type { Run } from "../runs/run.js";
 import { quote } from "../workspace/toolchains/shell.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
-import type { ImpliedCall } from "./call.js";
-import { commandOf } from "./call.js";
+import { commandOf, type ImpliedCall } from "./call.js";
 import { ruleOnImplied } from "./implied.js";
 
 /** The checks install a changed manifest by themselves, which must be no way round what stops the tools that do. */

@@ -1,14 +1,12 @@
 import { z } from "zod";
 import { UserError } from "../errors.js";
 import { policyOf } from "../launch/orchestration.js";
-import type { ChildRequest } from "../runs/child.js";
-import { createChild, returnKey } from "../runs/child.js";
+import { type ChildRequest, createChild, returnKey } from "../runs/child.js";
 import { newRunId } from "../runs/id.js";
 import type { Run } from "../runs/run.js";
 import { Suspension } from "../runs/suspension.js";
 import type { Checkout } from "../workspace/checkout.js";
-import type { ToolContext, ToolOutput } from "./tool.js";
-import { defineTool, ToolError } from "./tool.js";
+import { defineTool, type ToolContext, ToolError, type ToolOutput } from "./tool.js";
 
 export default defineTool({
   name: "delegate",

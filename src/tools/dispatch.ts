@@ -7,8 +7,14 @@ import type { Call, ImpliedCall } from "../safety/call.js";
 import { runHooks, runImpliedHooks } from "../safety/hook.js";
 import { parseCall } from "../safety/schema.js";
 import { validate } from "../safety/validation.js";
-import type { CallHandle, Tool, ToolContext, ToolOutput, Traits } from "./tool.js";
-import { ToolError } from "./tool.js";
+import {
+  type CallHandle,
+  type Tool,
+  type ToolContext,
+  ToolError,
+  type ToolOutput,
+  type Traits,
+} from "./tool.js";
 import type { Toolbox } from "./toolbox.js";
 
 export interface Dispatched extends ToolOutput {

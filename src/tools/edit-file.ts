@@ -11,8 +11,7 @@ import {
   saveTextFile,
   withLineEndingsOf,
 } from "./text-file.js";
-import type { ToolContext } from "./tool.js";
-import { defineTool, ToolError } from "./tool.js";
+import { defineTool, type ToolContext, ToolError } from "./tool.js";
 
 const LINES_LISTED = 20;
 

@@ -10,8 +10,7 @@ import { allFiles, changedPaths, keepPaths } from "../workspace/command-changes.
 import type { Checkpoint } from "../workspace/owner.js";
 import { UnusableChanges } from "../workspace/session/apply-changes.js";
 import { permit } from "./dispatch.js";
-import type { CallHandle, ToolContext, ToolOutput } from "./tool.js";
-import { ToolError } from "./tool.js";
+import { type CallHandle, type ToolContext, ToolError, type ToolOutput } from "./tool.js";
 
 // What the tools that run something and keep its changes have in common.
 

@@ -4,8 +4,7 @@ import { McpFailure } from "../mcp/failure.js";
 import { compileInput } from "../mcp/input-schema.js";
 import type { McpTool } from "../runs/events.js";
 import { clip } from "../text.js";
-import type { Traits } from "./tool.js";
-import { defineTool, type Tool, ToolError } from "./tool.js";
+import { defineTool, type Tool, ToolError, type Traits } from "./tool.js";
 
 const MOST_CHARACTERS = 2 * 1024 * 1024;
 const CHECK_FIRST =

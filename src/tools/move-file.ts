@@ -7,8 +7,7 @@ import { readOf, writeOf } from "../safety/call.js";
 import { requireWritable } from "../safety/validation.js";
 import { ifExists } from "../system/files.js";
 import { describeEntry, describeLeftovers, type Entry, exists, findEntry, locateEntry } from "./entries.js";
-import type { ToolContext } from "./tool.js";
-import { defineTool, ToolError } from "./tool.js";
+import { defineTool, type ToolContext, ToolError } from "./tool.js";
 
 const inputSchema = z.strictObject({
   from: z.string().min(1),

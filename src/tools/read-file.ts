@@ -3,8 +3,7 @@ import { canRead } from "../config/narrowing.js";
 import { describeImage, inspectImage } from "../model/image.js";
 import { STORED_OUTPUT } from "./cut.js";
 import { BinaryFile, hashOf, linesOf, numbered, requireTextFile } from "./text-file.js";
-import type { ToolContext, ToolOutput } from "./tool.js";
-import { defineTool, ToolError } from "./tool.js";
+import { defineTool, type ToolContext, ToolError, type ToolOutput } from "./tool.js";
 
 export default defineTool({
   name: "read_file",

@@ -6,8 +6,7 @@ import { commandOf } from "../safety/call.js";
 import { scriptsOf } from "../workspace/profile.js";
 import { withArguments } from "./arguments.js";
 import { keepingChanges, OUTCOME_UNKNOWN, runInCheckout, someOf } from "./keep-changes.js";
-import type { ToolContext } from "./tool.js";
-import { defineTool, ToolError } from "./tool.js";
+import { defineTool, type ToolContext, ToolError } from "./tool.js";
 
 const inputSchema = z.strictObject({
   name: z.string().min(1).max(300),

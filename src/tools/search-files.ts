@@ -12,8 +12,7 @@ import { asFolder, filesUnder } from "./files-under.js";
 import { Grep } from "./grep.js";
 import { countingWithheld, naming, withNotes } from "./notes.js";
 import { type Sniffed, showMatches, sniff } from "./show-matches.js";
-import type { ToolContext } from "./tool.js";
-import { defineTool } from "./tool.js";
+import { defineTool, type ToolContext } from "./tool.js";
 
 /** Not every git has Perl syntax, and a model often means "total(" as it stands. */
 const SYNTAXES = ["--perl-regexp", "--extended-regexp", "--fixed-strings"];

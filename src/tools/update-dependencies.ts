@@ -10,8 +10,7 @@ import { isUpdated, owns } from "../workspace/environments/recipe.js";
 import { inSequence } from "../workspace/profile.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
 import { type CommandOutcome, keepingChanges, someOf, withheldFiles } from "./keep-changes.js";
-import type { ToolContext } from "./tool.js";
-import { defineTool, ToolError } from "./tool.js";
+import { defineTool, type ToolContext, ToolError } from "./tool.js";
 
 export default defineTool({
   name: "update_dependencies",

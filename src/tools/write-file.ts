@@ -3,8 +3,7 @@ import { canWrite } from "../config/narrowing.js";
 import { Denial } from "../guards/denial.js";
 import type { Place } from "../workspace/boundary.js";
 import { linesOf, readTextFile, saveTextFile, withLineEndingsOf } from "./text-file.js";
-import type { ToolContext } from "./tool.js";
-import { defineTool } from "./tool.js";
+import { defineTool, type ToolContext } from "./tool.js";
 
 export default defineTool({
   name: "write_file",

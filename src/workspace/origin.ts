@@ -7,8 +7,7 @@ import type { Environment, Settings } from "../config/settings.js";
 import { gitCredentials } from "../delivery/credentials.js";
 import { UserError } from "../errors.js";
 import { Git, GitError, transportFor } from "./git.js";
-import type { Source } from "./location.js";
-import { requireAllowed } from "./location.js";
+import { requireAllowed, type Source } from "./location.js";
 
 /** The user's repository, or a passing copy of it, and where in it the ref leads. */
 export interface Opened {

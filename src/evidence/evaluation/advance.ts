@@ -1,6 +1,5 @@
 import { UserError } from "../../errors.js";
-import type { LiveJob, Scheduler } from "../../jobs/scheduler.js";
-import { describeFault, driveRun } from "../../jobs/scheduler.js";
+import { describeFault, driveRun, type LiveJob, type Scheduler } from "../../jobs/scheduler.js";
 import { newRunId } from "../../runs/id.js";
 import { ledgerOfEvaluation } from "../../runs/role.js";
 import type { Run } from "../../runs/run.js";
@@ -10,8 +9,7 @@ import { agentSpec, graderSpec } from "./briefs.js";
 import { gradeOf, judgeWork } from "./judge.js";
 import type { Trial } from "./record.js";
 import { closeSnapshot } from "./snapshots.js";
-import type { Evaluation, EvaluationServices } from "./store.js";
-import { taskIn } from "./store.js";
+import { type Evaluation, type EvaluationServices, taskIn } from "./store.js";
 
 /** A wrong key or an empty account would otherwise fail every trial in turn. */
 const MOST_MODEL_ERRORS_IN_A_ROW = 3;

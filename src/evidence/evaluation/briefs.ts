@@ -1,14 +1,12 @@
 import { stating } from "../../config/repository.js";
 import { effortOf } from "../../config/variants.js";
-import type { Assignment } from "../../launch/pin.js";
-import { specFor } from "../../launch/pin.js";
+import { type Assignment, specFor } from "../../launch/pin.js";
 import type { RunSpec } from "../../runs/spec.js";
 import { inspectSource } from "../../workspace/source.js";
 import { SHIPPED_SUITES } from "./read-suite.js";
 import type { Trial } from "./record.js";
 import { openSnapshot } from "./snapshots.js";
-import type { Evaluation, EvaluationServices } from "./store.js";
-import { taskIn } from "./store.js";
+import { type Evaluation, type EvaluationServices, taskIn } from "./store.js";
 
 /** The agent's run. Nothing hidden goes into it. */
 export async function agentSpec(

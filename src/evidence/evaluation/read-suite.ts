@@ -6,8 +6,7 @@ import { hasCode, UserError } from "../../errors.js";
 import { packageRoot } from "../../package.js";
 import { ifExists } from "../../system/files.js";
 import { isRemote } from "../../workspace/location.js";
-import type { Files, StartEvaluation, Task } from "./suite.js";
-import { suiteFileSchema } from "./suite.js";
+import { type Files, type StartEvaluation, suiteFileSchema, type Task } from "./suite.js";
 
 export const SHIPPED_SUITES = join(packageRoot, "suites");
 

@@ -1,14 +1,12 @@
 import { createHash } from "node:crypto";
 import { findWorkflow } from "../../config/load.js";
 import { canWrite, hasNetwork, unattended } from "../../config/narrowing.js";
-import type { Remotes } from "../../config/remotes.js";
-import { findRemote } from "../../config/remotes.js";
+import { findRemote, type Remotes } from "../../config/remotes.js";
 import type { Settings } from "../../config/settings.js";
 import { type Variant, variantOf } from "../../config/variants.js";
 import { UserError } from "../../errors.js";
 import { newEvaluationId } from "../../jobs/ids.js";
-import type { Pinning } from "../../launch/pin.js";
-import { type PinnedWorkflow, pinWorkflow, requireReady } from "../../launch/pin.js";
+import { type PinnedWorkflow, type Pinning, pinWorkflow, requireReady } from "../../launch/pin.js";
 import { locate } from "../../workspace/location.js";
 import type { Sandbox } from "../../workspace/sandbox/sandbox.js";
 import { inspectSource } from "../../workspace/source.js";

@@ -6,8 +6,7 @@ import { messageOf } from "../../errors.js";
 import { ifExists } from "../../system/files.js";
 import { Git } from "../git.js";
 import type { History } from "../history.js";
-import type { Source } from "../location.js";
-import { isInside, isRemote, type Location, locate } from "../location.js";
+import { isInside, isRemote, type Location, locate, type Source } from "../location.js";
 
 export interface Submodule {
   /** From the outermost repository's root. */
