@@ -6,6 +6,7 @@ WORKDIR /app
 COPY package.json package-lock.json tsconfig.json ./
 RUN npm ci --ignore-scripts
 COPY src src
+COPY functions functions
 RUN npx tsc && npm prune --omit=dev --ignore-scripts
 
 # This base brings git, Python and a C toolchain. Add whatever else your repositories' checks need.
