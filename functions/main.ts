@@ -1,7 +1,7 @@
 // The Functions host loads this file, as `main` in package.json.
 
+import { assemble } from "../src/app.js";
 import { readSettings } from "../src/config/settings.js";
-import { assemble } from "../src/services.js";
 import { queueSender, runContainer } from "../src/storage/azure-account.js";
 import { BlobStorage } from "../src/storage/blob.js";
 import { register } from "./register.js";

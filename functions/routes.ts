@@ -3,7 +3,7 @@ import * as df from "durable-functions";
 import { PAGE_ROUTE, servePage } from "../src/api/page.js";
 import { respond } from "../src/api/respond.js";
 import { ALL_ROUTES } from "../src/api/routes.js";
-import type { Services } from "../src/services.js";
+import type { Services } from "../src/app.js";
 import type { AllLazy } from "../src/system/lazy.js";
 
 /** Gives each route an HTTP trigger. The embedded host has a router of its own for them. */

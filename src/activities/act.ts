@@ -1,6 +1,6 @@
 import type { ContentBlockParam, Message } from "@anthropic-ai/sdk/resources/messages";
 import type { ValueOf } from "../loop/protocol.js";
-import { contentOf, describeRefusal, textOf } from "../model/reply.js";
+import { contentOf, describeRefusal, textOf } from "../models/reply.js";
 import { toToolCall } from "../runs/progress.js";
 import { askModel } from "./ask-model.js";
 import { actionRequest } from "./requests.js";

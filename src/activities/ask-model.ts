@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Message } from "@anthropic-ai/sdk/resources/messages";
-import { LiveText } from "../guards/live-text.js";
 import type { StepOutcome } from "../loop/protocol.js";
-import type { ModelResponse } from "../model/client.js";
-import { costOf, worstCase } from "../model/cost.js";
-import type { ModelRequest } from "../model/request.js";
-import type { Funding } from "../money/budgets.js";
+import type { Funding } from "../models/budgets.js";
+import type { ModelResponse } from "../models/client.js";
+import { costOf, worstCase } from "../models/cost.js";
+import type { ModelRequest } from "../models/request.js";
 import { isThinking } from "../runs/transcript.js";
+import { LiveText } from "../safety/guards/live-text.js";
 import { type Step, stop } from "./step.js";
 
 export type Asked =

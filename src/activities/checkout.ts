@@ -3,8 +3,8 @@ import type { CommandContext } from "../environments/context.js";
 import { ensureSetUp } from "../environments/ready.js";
 import { ownerOf } from "../runs/owner.js";
 import { answerTo, describeRefusal } from "../safety/approval.js";
-import { mayAddPackages } from "../safety/installs.js";
-import { WorkspaceError } from "../workspace/history.js";
+import { mayAddPackages } from "../safety/guards/installs.js";
+import { WorkspaceError } from "../workspace/git/history.js";
 import type { Step } from "./step.js";
 
 /** The run's files, and all that it takes to run commands on them. Any step may be the first to need them on this machine. */

@@ -1,5 +1,5 @@
 import { linesOf } from "../tools/text-file.js";
-import type { History } from "../workspace/history.js";
+import type { History } from "../workspace/git/history.js";
 
 /** The places of the form `path:line` in an answer that are not in the repository. */
 export async function findBadCitations(answer: string, history: History, tree: string): Promise<string[]> {

@@ -1,5 +1,5 @@
-import { textOf } from "../model/reply.js";
-import { briefRequest } from "../model/request.js";
+import { textOf } from "../models/reply.js";
+import { briefRequest } from "../models/request.js";
 import { digest } from "../runs/digest.js";
 import type { Compaction } from "../runs/events.js";
 import { tagged } from "../runs/markup.js";

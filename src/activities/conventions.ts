@@ -1,14 +1,14 @@
 import { narrow } from "../config/narrowing.js";
 import type { FoundSkills } from "../config/skills.js";
-import { GuidanceBudget } from "../conventions/guidance-budget.js";
-import { findInstructions, giveInstructions } from "../conventions/instructions.js";
-import { findSkills, isLoaded, isTriggered, listSkills, loadSkill } from "../conventions/skills.js";
-import { StartingFiles } from "../conventions/starting-files.js";
-import { listMcpTools } from "../mcp/catalog.js";
-import { McpFailure } from "../mcp/failure.js";
 import { ownerOf } from "../runs/owner.js";
+import { GuidanceBudget } from "../tools/conventions/guidance-budget.js";
+import { findInstructions, giveInstructions } from "../tools/conventions/instructions.js";
+import { findSkills, isLoaded, isTriggered, listSkills, loadSkill } from "../tools/conventions/skills.js";
+import { StartingFiles } from "../tools/conventions/starting-files.js";
+import { listMcpTools } from "../tools/mcp/catalog.js";
+import { McpFailure } from "../tools/mcp/failure.js";
 
-import { WorkspaceError } from "../workspace/history.js";
+import { WorkspaceError } from "../workspace/git/history.js";
 import type { Step } from "./step.js";
 
 /**

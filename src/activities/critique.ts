@@ -1,15 +1,15 @@
 import { basename } from "node:path";
 import { z } from "zod";
-import { isFreelyListable, isFreelyReadable } from "../guards/readable.js";
-import { parseJsonReply, textOf } from "../model/reply.js";
-import { briefRequest } from "../model/request.js";
+import { parseJsonReply, textOf } from "../models/reply.js";
+import { briefRequest } from "../models/request.js";
 import { showAttachment } from "../runs/attachments.js";
 import { digest } from "../runs/digest.js";
 import { showGuidance } from "../runs/guidance.js";
 import { tagged } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
+import { isFreelyListable, isFreelyReadable } from "../safety/guards/readable.js";
 import { clip } from "../text.js";
-import type { History } from "../workspace/history.js";
+import type { History } from "../workspace/git/history.js";
 import { askModel } from "./ask-model.js";
 import { type Activity, done } from "./step.js";
 

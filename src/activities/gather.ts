@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
-import { isFreelyListable, isFreelyReadable } from "../guards/readable.js";
-import { BYTES_PER_TOKEN } from "../model/cost.js";
+import { BYTES_PER_TOKEN } from "../models/cost.js";
 import { tagged } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";
+import { isFreelyListable, isFreelyReadable } from "../safety/guards/readable.js";
 import { clip } from "../text.js";
-import type { History } from "../workspace/history.js";
+import type { History } from "../workspace/git/history.js";
 import type { Step } from "./step.js";
 
 const BUDGET_SHARE = 0.5;

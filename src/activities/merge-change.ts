@@ -1,5 +1,5 @@
-import { DraftTree } from "../workspace/draft-tree.js";
-import { type History, WorkspaceError } from "../workspace/history.js";
+import { DraftTree } from "../workspace/git/draft-tree.js";
+import { type History, WorkspaceError } from "../workspace/git/history.js";
 import type { Step } from "./step.js";
 
 /** Makes the change that a run judges its first checkpoint. `amend` adds to it before it is stored. */

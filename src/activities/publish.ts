@@ -1,5 +1,3 @@
-import { asText } from "../delivery/markdown.js";
-import { proposeChange } from "../delivery/propose.js";
 import { messageOf } from "../errors.js";
 import type { Ending } from "../loop/protocol.js";
 import { reviewFlags } from "../proof/review-flags.js";
@@ -7,9 +5,11 @@ import type { Outcome } from "../runs/events.js";
 import { ownerOf } from "../runs/owner.js";
 import type { Run } from "../runs/run.js";
 import { firstLine } from "../text.js";
-import { GitError } from "../workspace/git.js";
-import { type History, WorkspaceError } from "../workspace/history.js";
-import { moveBranch } from "../workspace/publish.js";
+import { asText } from "../workspace/forges/markdown.js";
+import { proposeChange } from "../workspace/forges/propose.js";
+import { moveBranch } from "../workspace/git/branch.js";
+import { GitError } from "../workspace/git/git.js";
+import { type History, WorkspaceError } from "../workspace/git/history.js";
 import type { Step } from "./step.js";
 
 export type Publication = Pick<Outcome, "branch" | "commit" | "pull_request" | "changed_files" | "flags"> & {

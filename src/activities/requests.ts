@@ -1,6 +1,6 @@
 import type { ContentBlockParam, MessageParam } from "@anthropic-ai/sdk/resources/messages";
-import type { Image } from "../model/image.js";
-import { CACHED, type ModelRequest, PREAMBLE_TOKENS } from "../model/request.js";
+import type { Image } from "../models/image.js";
+import { CACHED, type ModelRequest, PREAMBLE_TOKENS } from "../models/request.js";
 import type { Run } from "../runs/run.js";
 import { isThinking } from "../runs/transcript.js";
 

@@ -3,7 +3,7 @@ import { returnKey } from "../runs/child.js";
 import type { Entry, Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
 import { Suspension } from "../runs/suspension.js";
-import { WorkspaceError } from "../workspace/history.js";
+import { WorkspaceError } from "../workspace/git/history.js";
 import { PoolUnavailable } from "../workspace/session/pool.js";
 import { ask, recordAnswer } from "./questions.js";
 import { Step, type StepServices, stop } from "./step.js";

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { GuidanceBudget } from "../conventions/guidance-budget.js";
-import { giveInstructions } from "../conventions/instructions.js";
 import type { ToolCall, ToolResult } from "../runs/events.js";
 import { ownerOf } from "../runs/owner.js";
 import { updateKnown } from "../runs/progress.js";
 import { Suspension } from "../runs/suspension.js";
 import { findBrokenRule } from "../safety/prompt.js";
+import { GuidanceBudget } from "../tools/conventions/guidance-budget.js";
+import { giveInstructions } from "../tools/conventions/instructions.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
 import { admit, type Dispatched } from "../tools/dispatch.js";
 import type { ToolContext, Traits } from "../tools/tool.js";

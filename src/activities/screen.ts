@@ -1,5 +1,5 @@
 import type { StepOutcome } from "../loop/protocol.js";
-import { textOf } from "../model/reply.js";
+import { textOf } from "../models/reply.js";
 import { type Block, classifierRequest, findBrokenRule, readClassifierVerdict } from "../safety/prompt.js";
 import { askModel } from "./ask-model.js";
 import { type Step, stop } from "./step.js";

@@ -1,17 +1,17 @@
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
-import type { Secrets } from "../guards/secrets.js";
-import type { Pinning } from "../launch/pin.js";
 import type { ArgsOf, Ending, StepCall, StepName, StepOutcome, ValueOf } from "../loop/protocol.js";
-import type { McpServers } from "../mcp/servers.js";
-import type { ModelClient } from "../model/client.js";
-import type { Budgets } from "../money/budgets.js";
+import type { Budgets } from "../models/budgets.js";
+import type { ModelClient } from "../models/client.js";
 import type { EventBody } from "../runs/events.js";
 import { ownerOf } from "../runs/owner.js";
+import type { Pinning } from "../runs/pin.js";
 import type { Entry, Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
+import type { Secrets } from "../safety/guards/secrets.js";
+import type { McpServers } from "../tools/mcp/servers.js";
 import type { Toolbox } from "../tools/toolbox.js";
-import type { History } from "../workspace/history.js";
-import type { Workspaces } from "../workspace/workspaces.js";
+import type { Workspaces } from "../workspace/checkouts/workspaces.js";
+import type { History } from "../workspace/git/history.js";
 
 /** What the steps of a run work with. */
 export interface StepServices extends Pinning {

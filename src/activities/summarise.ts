@@ -1,6 +1,6 @@
 import type { Ending } from "../loop/protocol.js";
-import { textOf } from "../model/reply.js";
-import { briefRequest } from "../model/request.js";
+import { textOf } from "../models/reply.js";
+import { briefRequest } from "../models/request.js";
 import { digest } from "../runs/digest.js";
 import { tagged } from "../runs/markup.js";
 import type { Run } from "../runs/run.js";

@@ -1,4 +1,4 @@
-import { describeRefusal, textOf, thinkingSummaryOf } from "../model/reply.js";
+import { describeRefusal, textOf, thinkingSummaryOf } from "../models/reply.js";
 import { askModel } from "./ask-model.js";
 import { thinkingRequest } from "./requests.js";
 import { type Activity, done, stop } from "./step.js";

@@ -1,6 +1,6 @@
-import { productOf } from "../launch/pin.js";
 import type { StepOutcome } from "../loop/protocol.js";
 import { checkTree } from "../proof/check-tree.js";
+import { productOf } from "../runs/pin.js";
 import { runHooks } from "../safety/hook.js";
 import { findBrokenRule } from "../safety/prompt.js";
 import { clip } from "../text.js";

@@ -1,12 +1,12 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { Variant } from "../config/variants.js";
 import { messageOf } from "../errors.js";
-import type { EvaluationPage, EvaluationRecord, Prediction } from "../evidence/evaluation/record.js";
-import type { StartEvaluation } from "../evidence/evaluation/suite.js";
-import type { Label } from "../evidence/labels.js";
-import type { Report } from "../evidence/report-schema.js";
-import type { TrajectoryFormat } from "../evidence/trajectory.js";
-import type { BatchRecord, FeatureRecord } from "../features/record.js";
+import type { EvaluationPage, EvaluationRecord, Prediction } from "../jobs/evaluations/record.js";
+import type { StartEvaluation } from "../jobs/evaluations/suite.js";
+import type { Label } from "../jobs/evidence/labels.js";
+import type { Report } from "../jobs/evidence/report-schema.js";
+import type { TrajectoryFormat } from "../jobs/evidence/trajectory.js";
+import type { BatchRecord, FeatureRecord } from "../jobs/features/record.js";
 import { isBatchId, isEvaluationId } from "../jobs/ids.js";
 import type { Delta, RunEvent } from "../runs/events.js";
 import type { RunPage, RunRecord } from "../runs/record.js";

@@ -1,9 +1,9 @@
-import * as control from "../evidence/evaluation/control.js";
-import type { EvaluationRecord, Prediction } from "../evidence/evaluation/record.js";
-import { resultsOf } from "../evidence/evaluation/results.js";
-import { startEvaluation as start } from "../evidence/evaluation/start.js";
-import type { Evaluation } from "../evidence/evaluation/store.js";
-import type { Budgets } from "../money/budgets.js";
+import * as control from "../jobs/evaluations/control.js";
+import type { EvaluationRecord, Prediction } from "../jobs/evaluations/record.js";
+import { resultsOf } from "../jobs/evaluations/results.js";
+import { startEvaluation as start } from "../jobs/evaluations/start.js";
+import type { Evaluation } from "../jobs/evaluations/store.js";
+import type { Budgets } from "../models/budgets.js";
 import { ledgerOfEvaluation } from "../runs/role.js";
 import { handle } from "./handler.js";
 import { ROUTES } from "./routes.js";

@@ -1,8 +1,8 @@
 import { UserError } from "../errors.js";
-import { type Label, saveLabel } from "../evidence/labels.js";
-import { buildReport } from "../evidence/report.js";
-import { trajectoryOf } from "../evidence/trajectory.js";
-import { triage } from "../evidence/triage.js";
+import { type Label, saveLabel } from "../jobs/evidence/labels.js";
+import { buildReport } from "../jobs/evidence/report.js";
+import { trajectoryOf } from "../jobs/evidence/trajectory.js";
+import { triage } from "../jobs/evidence/triage.js";
 import { handle } from "./handler.js";
 import { ROUTES } from "./routes.js";
 

@@ -1,5 +1,5 @@
 import type { HttpResponseInit } from "@azure/functions";
-import type { Platform } from "../services.js";
+import type { Platform } from "../app.js";
 import { type AllLazy, load } from "../system/lazy.js";
 import type { Incoming } from "./request.js";
 import { type InputOf, Media, type ReplyOf, type Route } from "./route.js";

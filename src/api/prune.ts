@@ -1,5 +1,5 @@
 import { UserError } from "../errors.js";
-import { prune } from "../jobs/retention.js";
+import { prune } from "../jobs/retention/prune.js";
 import { handle } from "./handler.js";
 import { ROUTES } from "./routes.js";
 

@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { thinkingLevelSchema } from "../config/variants.js";
-import { batchSchema, featureSchema } from "../features/record.js";
+import { batchSchema, featureSchema } from "../jobs/features/record.js";
 import type { RunEvent } from "../runs/events.js";
 import { runRecordSchema } from "../runs/record.js";
 

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { evaluationPageSchema, evaluationSchema, predictionSchema } from "../evidence/evaluation/record.js";
-import { resumeEvaluationSchema, startEvaluationSchema } from "../evidence/evaluation/suite.js";
-import { labelSchema } from "../evidence/labels.js";
-import { reportSchema } from "../evidence/report-schema.js";
-import { batchSchema } from "../features/record.js";
-import { retrySchema } from "../features/retry-schema.js";
-import { MOST_ATTACHED_BYTES } from "../launch/attachments.js";
+import { evaluationPageSchema, evaluationSchema, predictionSchema } from "../jobs/evaluations/record.js";
+import { resumeEvaluationSchema, startEvaluationSchema } from "../jobs/evaluations/suite.js";
+import { labelSchema } from "../jobs/evidence/labels.js";
+import { reportSchema } from "../jobs/evidence/report-schema.js";
+import { batchSchema } from "../jobs/features/record.js";
+import { retrySchema } from "../jobs/features/retry-schema.js";
 import { runPageSchema, runRecordSchema } from "../runs/record.js";
+import { MOST_ATTACHED_BYTES } from "../runs/uploads.js";
 import {
   batchPageSchema,
   eventPageSchema,

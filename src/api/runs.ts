@@ -2,7 +2,7 @@ import { ownerOf } from "../runs/owner.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
-import type { Workspaces } from "../workspace/workspaces.js";
+import type { Workspaces } from "../workspace/checkouts/workspaces.js";
 import { handle } from "./handler.js";
 import { Media } from "./route.js";
 import { ROUTES } from "./routes.js";

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { TRAJECTORY_FORMATS } from "../config/choices.js";
 import { commandSchema } from "../config/repository.js";
 import { thinkingLevelSchema, variantSchema } from "../config/variants.js";
-import { failureClassSchema } from "../evidence/labels.js";
-import { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "../launch/attachments.js";
+import { failureClassSchema } from "../jobs/evidence/labels.js";
 import { runRecordSchema } from "../runs/record.js";
+import { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "../runs/uploads.js";
 
 const MAX_TEXT_CHARACTERS = 100_000;
 

@@ -1,7 +1,7 @@
-import { pinTask } from "../jobs/task.js";
-import { admitRun } from "../launch/admission.js";
-import * as fork from "../launch/fork.js";
-import { ensureStarted, startOrchestration } from "../launch/orchestration.js";
+import { pinTask } from "../jobs/tasks/task.js";
+import { admitRun } from "../runs/admission.js";
+import * as fork from "../runs/fork.js";
+import { ensureStarted, startOrchestration } from "../runs/orchestration.js";
 import { recordOf } from "../runs/record.js";
 import { handle } from "./handler.js";
 import { ROUTES } from "./routes.js";

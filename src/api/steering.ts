@@ -1,9 +1,9 @@
+import type { Platform } from "../app.js";
 import { UserError } from "../errors.js";
-import { cancel, ensureStarted, tellInbox, wake } from "../launch/orchestration.js";
 import { randomDigits } from "../runs/id.js";
+import { cancel, ensureStarted, tellInbox, wake } from "../runs/orchestration.js";
 import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
-import type { Platform } from "../services.js";
 import askUser from "../tools/ask-user.js";
 
 import { handle } from "./handler.js";

@@ -4,8 +4,8 @@ import { readSettings, type Settings } from "../config/settings.js";
 import { isHttpUrl } from "../config/urls.js";
 import { UserError } from "../errors.js";
 import type { Host } from "../host/host.js";
-import { canReachModel } from "../model/providers.js";
-import { isRemote } from "../workspace/location.js";
+import { canReachModel } from "../models/providers.js";
+import { isRemote } from "../workspace/git/location.js";
 import { say } from "./terminal.js";
 
 export interface Connection {

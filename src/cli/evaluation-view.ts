@@ -1,9 +1,4 @@
-import type {
-  EvaluationPage,
-  EvaluationRecord,
-  Trial,
-  VariantResult,
-} from "../evidence/evaluation/record.js";
+import type { EvaluationPage, EvaluationRecord, Trial, VariantResult } from "../jobs/evaluations/record.js";
 import { dollars, table } from "./terminal.js";
 
 export function describeEvaluation(record: EvaluationRecord): string {

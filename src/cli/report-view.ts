@@ -1,5 +1,5 @@
-import type { Label } from "../evidence/labels.js";
-import type { Comparison, Report, WorkflowReport } from "../evidence/report-schema.js";
+import type { Label } from "../jobs/evidence/labels.js";
+import type { Comparison, Report, WorkflowReport } from "../jobs/evidence/report-schema.js";
 import { firstLine } from "../text.js";
 import { dollars } from "./terminal.js";
 

@@ -1,11 +1,11 @@
-import type { Secrets } from "../guards/secrets.js";
 import type { EventBody } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
-import type { Checkout } from "../workspace/checkout.js";
-import { outputsOf, type Recipe } from "../workspace/environments/recipe.js";
-import type { ShellCommand, ShellResult } from "../workspace/shell-command.js";
+import type { Secrets } from "../safety/guards/secrets.js";
+import type { Checkout } from "../workspace/checkouts/checkout.js";
+import type { ShellCommand, ShellResult } from "../workspace/commands/shell-command.js";
+import { outputsOf, type Recipe } from "../workspace/recipes/recipe.js";
+import { passedVariables } from "../workspace/sandbox/variables.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
-import { passedVariables } from "../workspace/variables.js";
 
 export interface CommandContext {
   run: Run;

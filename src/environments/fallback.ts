@@ -1,6 +1,6 @@
 import type { Detection } from "../config/repository.js";
-import { nameOf, type Recipe } from "../workspace/environments/recipe.js";
-import { WorkspaceError } from "../workspace/history.js";
+import { WorkspaceError } from "../workspace/git/history.js";
+import { nameOf, type Recipe } from "../workspace/recipes/recipe.js";
 import { quote } from "../workspace/toolchains/shell.js";
 import type { Project } from "../workspace/toolchains/toolchain.js";
 import { type CommandContext, Shell } from "./context.js";

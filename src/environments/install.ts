@@ -1,10 +1,10 @@
 import { canInstall, hasNetwork } from "../config/narrowing.js";
-import { describeExit } from "../workspace/command.js";
-import { type Recipe, toolchainsOf } from "../workspace/environments/recipe.js";
-import { inSequence } from "../workspace/profile.js";
+import { describeExit } from "../system/run-program.js";
+import type { ShellCommand, ShellResult } from "../workspace/commands/shell-command.js";
+import { inSequence } from "../workspace/recipes/profile.js";
+import { type Recipe, toolchainsOf } from "../workspace/recipes/recipe.js";
 import { secretsOf } from "../workspace/registries/credentials.js";
 import type { Feeds } from "../workspace/registries/feeds.js";
-import type { ShellCommand, ShellResult } from "../workspace/shell-command.js";
 import { type CommandContext, Shell } from "./context.js";
 
 type Way = NonNullable<ShellCommand["gateway"]>;

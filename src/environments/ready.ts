@@ -1,7 +1,7 @@
 import { canInstall } from "../config/narrowing.js";
 import { originOf, ownerOf } from "../runs/owner.js";
-import type { Recipe } from "../workspace/environments/recipe.js";
-import type { Checkpoint } from "../workspace/owner.js";
+import type { Checkpoint } from "../workspace/git/owner.js";
+import type { Recipe } from "../workspace/recipes/recipe.js";
 import { type CommandContext, Shell } from "./context.js";
 import { describeInstall, type Install, installUntrusted } from "./install.js";
 import { hostsOfOrigin, originRecipe, reportSetup, setUpOrigin } from "./origin.js";

@@ -1,6 +1,6 @@
 import { format } from "node:util";
+import { assemble, type Services } from "../app.js";
 import type { Settings } from "../config/settings.js";
-import { assemble, type Services } from "../services.js";
 import { DiskStorage } from "../storage/disk.js";
 import { type AllLazy, type Lazy, lazy } from "../system/lazy.js";
 import { connectDurableClient } from "./durable-client.js";

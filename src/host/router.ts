@@ -5,7 +5,7 @@ import { problem } from "../api/problem.js";
 import type { Incoming } from "../api/request.js";
 import { respond } from "../api/respond.js";
 import { ALL_ROUTES } from "../api/routes.js";
-import type { Platform } from "../services.js";
+import type { Platform } from "../app.js";
 import type { AllLazy } from "../system/lazy.js";
 
 export interface Access {

@@ -4,11 +4,11 @@
 
 import type { DurableClient } from "durable-functions";
 import { messageOf } from "../errors.js";
-import type { Secrets } from "../guards/secrets.js";
-import { cancel, ensureStarted, isOrchestrating, type RunControl, wake } from "../launch/orchestration.js";
 import { LOOP_VERSION } from "../loop/state.js";
+import { cancel, ensureStarted, isOrchestrating, type RunControl, wake } from "../runs/orchestration.js";
 import type { Run } from "../runs/run.js";
 import type { RunSpec } from "../runs/spec.js";
+import type { Secrets } from "../safety/guards/secrets.js";
 import { firstLine } from "../text.js";
 import type { RoundCall, RoundsInput } from "./rounds.js";
 

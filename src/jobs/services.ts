@@ -1,7 +1,7 @@
-import type { Secrets } from "../guards/secrets.js";
-import type { RunControl } from "../launch/orchestration.js";
-import type { Pinning } from "../launch/pin.js";
-import type { Budgets } from "../money/budgets.js";
+import type { Budgets } from "../models/budgets.js";
+import type { RunControl } from "../runs/orchestration.js";
+import type { Pinning } from "../runs/pin.js";
+import type { Secrets } from "../safety/guards/secrets.js";
 import type { JobConfig } from "./config.js";
 
 /** What every job that starts runs needs. */

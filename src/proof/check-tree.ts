@@ -5,8 +5,8 @@ import { readyToVerify } from "../environments/ready.js";
 import { blamesMachine } from "../environments/symptoms.js";
 import { originOf } from "../runs/owner.js";
 import { clip } from "../text.js";
-import { nameOf } from "../workspace/environments/recipe.js";
-import type { Checkpoint } from "../workspace/owner.js";
+import type { Checkpoint } from "../workspace/git/owner.js";
+import { nameOf } from "../workspace/recipes/recipe.js";
 import { type Check, type CheckRun, runChecks } from "./checks.js";
 
 export interface CheckedTree extends CheckRun {

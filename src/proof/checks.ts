@@ -3,8 +3,8 @@ import type { Workflow } from "../config/workflows.js";
 import { Shell } from "../environments/context.js";
 import type { SetupFailure } from "../environments/ready.js";
 import type { CheckResult } from "../runs/events.js";
-import { describeExit } from "../workspace/command.js";
-import type { ShellResult } from "../workspace/shell-command.js";
+import { describeExit } from "../system/run-program.js";
+import type { ShellResult } from "../workspace/commands/shell-command.js";
 import { quote } from "../workspace/toolchains/shell.js";
 
 export interface Check {

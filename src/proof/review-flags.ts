@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import picomatch from "picomatch";
 import type { Profile } from "../config/repository.js";
 import type { Outcome } from "../runs/events.js";
-import { isInput, packagesNamedBy } from "../workspace/environments/recipe.js";
-import type { Git } from "../workspace/git.js";
-import type { Change, History } from "../workspace/history.js";
-import { filesOf } from "../workspace/profile.js";
+import type { Git } from "../workspace/git/git.js";
+import type { Change, History } from "../workspace/git/history.js";
+import { filesOf } from "../workspace/recipes/profile.js";
+import { isInput, packagesNamedBy } from "../workspace/recipes/recipe.js";
 
 const isTest = picomatch(
   [

@@ -1,4 +1,4 @@
-import { describeImage, type Image } from "../model/image.js";
+import { describeImage, type Image } from "../models/image.js";
 import { tagged } from "./markup.js";
 
 /** A file that came with the task. */

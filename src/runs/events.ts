@@ -1,10 +1,10 @@
 import type { Limits, Skill } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import type { Phase, StopReason } from "../loop/protocol.js";
-import type { Hold, Usage } from "../model/cost.js";
-import type { Image } from "../model/image.js";
-import type { ModelPhase } from "../model/request.js";
-import type { Checkpoint } from "../workspace/owner.js";
+import type { Hold, Usage } from "../models/cost.js";
+import type { Image } from "../models/image.js";
+import type { ModelPhase } from "../models/request.js";
+import type { Checkpoint } from "../workspace/git/owner.js";
 
 export type Layer = "prompt" | "schema" | "approval" | "validation" | "hook";
 

@@ -1,6 +1,6 @@
 // Runs, as the workspaces see them.
 
-import type { Checkpoint, Owner, Owners } from "../workspace/owner.js";
+import type { Checkpoint, Owner, Owners } from "../workspace/git/owner.js";
 import { createdAt, isRunId } from "./id.js";
 import type { Run } from "./run.js";
 import type { RunStore } from "./store.js";

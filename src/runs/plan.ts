@@ -1,5 +1,5 @@
 import type { ActivityCall } from "../loop/protocol.js";
-import type { SharedCap } from "../money/caps.js";
+import type { SharedCap } from "../models/caps.js";
 
 /** All that the core knows of why a run exists. `planOf` derives it from the run's role, and it is never stored. */
 export interface RunPlan {

@@ -1,8 +1,8 @@
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
 import { type Profile, withoutProject } from "../config/repository.js";
 import type { Phase } from "../loop/protocol.js";
-import type { Hold, Usage } from "../model/cost.js";
-import type { Checkpoint } from "../workspace/owner.js";
+import type { Hold, Usage } from "../models/cost.js";
+import type { Checkpoint } from "../workspace/git/owner.js";
 import {
   type Approval,
   EVENT_TRAITS,

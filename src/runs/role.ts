@@ -4,7 +4,7 @@
 import { z } from "zod";
 import type { ServiceConfig } from "../config/service.js";
 import { ORCHESTRATOR } from "../loop/state.js";
-import { dailyCaps, type SharedCap, TODAY } from "../money/caps.js";
+import { dailyCaps, type SharedCap, TODAY } from "../models/caps.js";
 import type { RunPlan } from "./plan.js";
 
 /** Why a run exists. It is stored in the run's spec. `of` is always another run's id. */

@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import type { ContentBlockParam } from "@anthropic-ai/sdk/resources/messages";
 import { narrow } from "../config/narrowing.js";
 import type { Workflow } from "../config/workflows.js";
-import type { Hold } from "../model/cost.js";
+import type { Hold } from "../models/cost.js";
 import { stamp, unstamp } from "../storage/format.js";
 import type { AppendOptions, Cursor, Storage } from "../storage/storage.js";
 import { KeyedMutex } from "../system/keyed-mutex.js";

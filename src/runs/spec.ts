@@ -8,7 +8,7 @@ import type { ServiceConfig } from "../config/service.js";
 import type { Skill } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import type { ModelRole, Workflow } from "../config/workflows.js";
-import type { Source } from "../workspace/location.js";
+import type { Source } from "../workspace/git/location.js";
 import type { Attachment } from "./attachments.js";
 import type { Role } from "./role.js";
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import { UserError } from "../errors.js";
-import type { Image } from "../model/image.js";
+import type { Image } from "../models/image.js";
 import { getDocument, NewerFormatError, toDocument } from "../storage/format.js";
 import type { Listing, Storage } from "../storage/storage.js";
 import { isRunId } from "./id.js";

@@ -1,6 +1,6 @@
 import type { ContentBlockParam, Tool } from "@anthropic-ai/sdk/resources/messages";
-import { BYTES_PER_TOKEN } from "../model/cost.js";
-import { fitInRequest, type Image, imageTokens } from "../model/image.js";
+import { BYTES_PER_TOKEN } from "../models/cost.js";
+import { fitInRequest, type Image, imageTokens } from "../models/image.js";
 import { imagesOf, showAttachment } from "./attachments.js";
 import type { Compaction, EventOf, RunEvent } from "./events.js";
 import { showGuidance, shownTools, showSkills } from "./guidance.js";

@@ -1,15 +1,15 @@
 import { posix } from "node:path";
 import { hasNetwork } from "../config/narrowing.js";
 import { type Ruling, ruleOnCall, ruleOnExternalCall, strictest } from "../config/rules.js";
-import { ruleOnCommand, ruleOnGrantedCommand } from "../guards/command-rules.js";
-import { Denial } from "../guards/denial.js";
-import type { Secrets } from "../guards/secrets.js";
 import type { Approval, Question } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
 import { Suspension } from "../runs/suspension.js";
-import type { Checkout } from "../workspace/checkout.js";
-import type { Call, ImpliedCall } from "./call.js";
-import { ruleOnImplied } from "./implied.js";
+import type { Checkout } from "../workspace/checkouts/checkout.js";
+import type { Call, ImpliedCall } from "./guards/call.js";
+import { ruleOnCommand, ruleOnGrantedCommand } from "./guards/command-rules.js";
+import { Denial } from "./guards/denial.js";
+import { ruleOnImplied } from "./guards/implied.js";
+import type { Secrets } from "./guards/secrets.js";
 
 /** Stands in for a tool's name in the approval of a plan. */
 const PLAN = "plan";

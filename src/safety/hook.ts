@@ -1,11 +1,11 @@
 import { appliesTo, type Hook, type HookPoint } from "../config/rules.js";
 import type { EventBody } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
+import { describeExit } from "../system/run-program.js";
 import { clip } from "../text.js";
-import type { Checkout } from "../workspace/checkout.js";
-import { describeExit } from "../workspace/command.js";
-import { type ImpliedCall, readOf } from "./call.js";
-import { ruledCalls } from "./implied.js";
+import type { Checkout } from "../workspace/checkouts/checkout.js";
+import { type ImpliedCall, readOf } from "./guards/call.js";
+import { ruledCalls } from "./guards/implied.js";
 
 export interface HookContext {
   run: Run;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { compilePattern, type Rules } from "../config/guardrails.js";
-import { parseJsonReply } from "../model/reply.js";
-import { briefRequest, type ModelRequest } from "../model/request.js";
+import { parseJsonReply } from "../models/reply.js";
+import { briefRequest, type ModelRequest } from "../models/request.js";
 import { tagged } from "../runs/markup.js";
 import type { RunSpec } from "../runs/spec.js";
 

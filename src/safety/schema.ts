@@ -1,9 +1,9 @@
 import type { z } from "zod";
 import { check, describeProblem } from "../config/problems.js";
 import type { Workflow } from "../config/workflows.js";
-import { Denial } from "../guards/denial.js";
 import type { ToolCall } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
+import { Denial } from "./guards/denial.js";
 
 interface Callable {
   input: z.ZodType;

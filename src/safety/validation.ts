@@ -1,14 +1,14 @@
 import { lstat, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { Denial } from "../guards/denial.js";
-import { protectedFiles } from "../guards/protected-files.js";
-import type { Secrets } from "../guards/secrets.js";
 import type { Run } from "../runs/run.js";
 import { ifExists } from "../system/files.js";
-import { OutOfBounds, type Place } from "../workspace/boundary.js";
-import type { Checkout } from "../workspace/checkout.js";
-import { MOST_BYTES_FROM_A_COMMAND, tooLarge } from "../workspace/command-changes.js";
-import type { Call } from "./call.js";
+import type { Checkout } from "../workspace/checkouts/checkout.js";
+import { OutOfBounds, type Place } from "../workspace/commands/boundary.js";
+import { MOST_BYTES_FROM_A_COMMAND, tooLarge } from "../workspace/commands/command-changes.js";
+import type { Call } from "./guards/call.js";
+import { Denial } from "./guards/denial.js";
+import { protectedFiles } from "./guards/protected-files.js";
+import type { Secrets } from "./guards/secrets.js";
 
 interface Files {
   run: Run;

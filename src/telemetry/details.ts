@@ -1,6 +1,6 @@
 // What each kind of span says, in OpenTelemetry's GenAI conventions where they have a name for it.
 
-import type { Usage } from "../model/cost.js";
+import type { Usage } from "../models/cost.js";
 import type { EventOf, RunEvent } from "../runs/events.js";
 import { roleFields } from "../runs/role.js";
 import type { Run } from "../runs/run.js";

@@ -1,4 +1,4 @@
-import { parseShell } from "../guards/shell.js";
+import { parseShell } from "../safety/guards/shell.js";
 import { quote } from "../workspace/toolchains/shell.js";
 import { ToolError } from "./tool.js";
 

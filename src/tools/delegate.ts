@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { UserError } from "../errors.js";
-import { policyOf } from "../launch/orchestration.js";
 import { type ChildRequest, createChild, returnKey } from "../runs/child.js";
 import { newRunId } from "../runs/id.js";
+import { policyOf } from "../runs/orchestration.js";
 import type { Run } from "../runs/run.js";
 import { Suspension } from "../runs/suspension.js";
-import type { Checkout } from "../workspace/checkout.js";
+import type { Checkout } from "../workspace/checkouts/checkout.js";
 import { defineTool, type ToolContext, ToolError, type ToolOutput } from "./tool.js";
 
 export default defineTool({

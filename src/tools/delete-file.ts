@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { canWrite } from "../config/narrowing.js";
-import { writeOf } from "../safety/call.js";
+import { writeOf } from "../safety/guards/call.js";
 import { describeEntry, describeLeftovers, findEntry } from "./entries.js";
 import { defineTool } from "./tool.js";
 

@@ -1,9 +1,9 @@
 import { hasCode, messageOf } from "../errors.js";
-import { Denial } from "../guards/denial.js";
 import type { ToolCall } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
 import { approve, approveImplied } from "../safety/approval.js";
-import type { Call, ImpliedCall } from "../safety/call.js";
+import type { Call, ImpliedCall } from "../safety/guards/call.js";
+import { Denial } from "../safety/guards/denial.js";
 import { runHooks, runImpliedHooks } from "../safety/hook.js";
 import { parseCall } from "../safety/schema.js";
 import { validate } from "../safety/validation.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { canRead, canWrite } from "../config/narrowing.js";
-import { hasReadHooks, isFreelyReadable } from "../guards/readable.js";
+import { hasReadHooks, isFreelyReadable } from "../safety/guards/readable.js";
 import { passesReadHooks } from "../safety/hook.js";
 import { describeNearMatch } from "./near-match.js";
 import {

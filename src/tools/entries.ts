@@ -1,9 +1,9 @@
 import { lstat } from "node:fs/promises";
 import { join, posix } from "node:path";
-import { Denial } from "../guards/denial.js";
+import { Denial } from "../safety/guards/denial.js";
 import { requireWritable } from "../safety/validation.js";
 import { ifExists } from "../system/files.js";
-import { isGitFolder, OutOfBounds } from "../workspace/boundary.js";
+import { isGitFolder, OutOfBounds } from "../workspace/commands/boundary.js";
 import { type ToolContext, ToolError } from "./tool.js";
 
 // What `delete_file` and `move_file` work on: a file, a folder, or a symlink itself rather than its target.

@@ -6,8 +6,8 @@ import type { LookupFunction } from "node:net";
 import { z } from "zod";
 import { webUrl } from "../config/urls.js";
 import { messageOf } from "../errors.js";
-import { Denial } from "../guards/denial.js";
-import { vetUrl } from "../guards/network.js";
+import { Denial } from "../safety/guards/denial.js";
+import { vetUrl } from "../safety/guards/network.js";
 import { defineTool, type ToolContext, ToolError } from "./tool.js";
 
 const MOST_REDIRECTS = 5;

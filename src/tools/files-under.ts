@@ -2,8 +2,8 @@ import { lstat, readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { hasCode } from "../errors.js";
 import { ifExists } from "../system/files.js";
-import { isGitFolder } from "../workspace/boundary.js";
-import type { Checkout } from "../workspace/checkout.js";
+import type { Checkout } from "../workspace/checkouts/checkout.js";
+import { isGitFolder } from "../workspace/commands/boundary.js";
 
 /** The files that a listing or a search of one path covers. */
 export interface Scope {

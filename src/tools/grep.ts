@@ -1,4 +1,4 @@
-import { GitError, type GitOptions } from "../workspace/git.js";
+import { GitError, type GitOptions } from "../workspace/git/git.js";
 import type { Scope } from "./files-under.js";
 import type { ToolContext } from "./tool.js";
 

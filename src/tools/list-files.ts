@@ -4,7 +4,7 @@ import picomatch from "picomatch";
 import { z } from "zod";
 import { canRead } from "../config/narrowing.js";
 import { afterApproval, isOpenTo } from "../config/rules.js";
-import { protectedFiles } from "../guards/protected-files.js";
+import { protectedFiles } from "../safety/guards/protected-files.js";
 import { asFolder, filesUnder } from "./files-under.js";
 import { countingWithheld, naming, withNotes } from "./notes.js";
 import { defineTool, ToolError } from "./tool.js";

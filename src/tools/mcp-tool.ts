@@ -1,9 +1,9 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { Denial } from "../guards/denial.js";
-import { McpFailure } from "../mcp/failure.js";
-import { compileInput } from "../mcp/input-schema.js";
 import type { McpTool } from "../runs/events.js";
+import { Denial } from "../safety/guards/denial.js";
 import { clip } from "../text.js";
+import { McpFailure } from "./mcp/failure.js";
+import { compileInput } from "./mcp/input-schema.js";
 import { defineTool, type Tool, ToolError, type Traits } from "./tool.js";
 
 const MOST_CHARACTERS = 2 * 1024 * 1024;

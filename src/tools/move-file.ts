@@ -3,7 +3,7 @@ import { lstat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { z } from "zod";
 import { canWrite } from "../config/narrowing.js";
-import { readOf, writeOf } from "../safety/call.js";
+import { readOf, writeOf } from "../safety/guards/call.js";
 import { requireWritable } from "../safety/validation.js";
 import { ifExists } from "../system/files.js";
 import { describeEntry, describeLeftovers, type Entry, exists, findEntry, locateEntry } from "./entries.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { canRead } from "../config/narrowing.js";
-import { describeImage, inspectImage } from "../model/image.js";
+import { describeImage, inspectImage } from "../models/image.js";
 import { STORED_OUTPUT } from "./cut.js";
 import { BinaryFile, hashOf, linesOf, numbered, requireTextFile } from "./text-file.js";
 import { defineTool, type ToolContext, ToolError, type ToolOutput } from "./tool.js";

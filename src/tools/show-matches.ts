@@ -1,6 +1,6 @@
 import { open, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { REDACTED } from "../guards/secrets.js";
+import { REDACTED } from "../safety/guards/secrets.js";
 import type { Grep, Match } from "./grep.js";
 import { naming } from "./notes.js";
 import { linesOf } from "./text-file.js";

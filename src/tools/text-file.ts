@@ -3,11 +3,11 @@ import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
-import { Denial } from "../guards/denial.js";
-import { isFreelyListable } from "../guards/readable.js";
-import { REDACTED } from "../guards/secrets.js";
+import { Denial } from "../safety/guards/denial.js";
+import { isFreelyListable } from "../safety/guards/readable.js";
+import { REDACTED } from "../safety/guards/secrets.js";
 import { ifExists } from "../system/files.js";
-import type { Place } from "../workspace/boundary.js";
+import type { Place } from "../workspace/commands/boundary.js";
 import { type ToolContext, ToolError, type ToolOutput } from "./tool.js";
 
 /** A file's text, and what it takes to write it back with every other byte the same. */

@@ -1,14 +1,14 @@
 import type { z } from "zod";
 import type { Workflow } from "../config/workflows.js";
 import type { CommandContext } from "../environments/context.js";
-import type { Pinning } from "../launch/pin.js";
-import type { McpServers } from "../mcp/servers.js";
 import type { ToolResult } from "../runs/events.js";
+import type { Pinning } from "../runs/pin.js";
 import type { RunSpec } from "../runs/spec.js";
 import type { RunStore } from "../runs/store.js";
 import type { ApprovalContext } from "../safety/approval.js";
-import type { ImpliedCall, Risks } from "../safety/call.js";
-import type { Place } from "../workspace/boundary.js";
+import type { ImpliedCall, Risks } from "../safety/guards/call.js";
+import type { Place } from "../workspace/commands/boundary.js";
+import type { McpServers } from "./mcp/servers.js";
 
 export interface Tool<Input = unknown> {
   name: string;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { canWrite } from "../config/narrowing.js";
-import { Denial } from "../guards/denial.js";
-import type { Place } from "../workspace/boundary.js";
+import { Denial } from "../safety/guards/denial.js";
+import type { Place } from "../workspace/commands/boundary.js";
 import { linesOf, readTextFile, saveTextFile, withLineEndingsOf } from "./text-file.js";
 import { defineTool, type ToolContext } from "./tool.js";
 

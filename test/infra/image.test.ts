@@ -7,7 +7,7 @@ import { basename, join, resolve } from "node:path";
 import picomatch from "picomatch";
 import ts from "typescript";
 import { beforeAll, expect, test } from "vitest";
-import { loadConfig } from "../../src/services.js";
+import { loadConfig } from "../../src/app.js";
 import { folderWith, git } from "../support/files.js";
 import { launch, PROJECT } from "../support/process.js";
 

@@ -5,8 +5,8 @@ import { modelsFileSchema } from "../../src/config/models.js";
 import { repositoryFileSchema } from "../../src/config/repository.js";
 import { serviceFileSchema } from "../../src/config/service.js";
 import { workflowsFileSchema } from "../../src/config/workflows.js";
-import { suiteFileSchema } from "../../src/evidence/evaluation/suite.js";
 import { JOB_ADDITIONS } from "../../src/jobs/config.js";
+import { suiteFileSchema } from "../../src/jobs/evaluations/suite.js";
 
 const FILES: Record<string, z.ZodType> = {
   sixphase: repositoryFileSchema,

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { loadConfig } from "../../src/app.js";
 import { resolveModels } from "../../src/config/models.js";
 import { loadPrompts } from "../../src/config/prompts.js";
-import { loadConfig } from "../../src/services.js";
-import { inspectSource } from "../../src/workspace/source.js";
+import { inspectSource } from "../../src/workspace/checkouts/source.js";
 import { folderWith, repoWith } from "../support/files.js";
 
 const withWorkflows = (text) => loadConfig(folderWith({ "workflows.yaml": text }));

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { adviseOn } from "../../src/cli/doctor/advice.js";
-import { readProfile } from "../../src/workspace/profile.js";
+import { readProfile } from "../../src/workspace/recipes/profile.js";
 
 const scripts = { test: "jest", "test:ci": "jest --ci", "test:watch": "jest --watch", typecheck: "tsc" };
 const found = await readProfile({

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { resultsOf } from "../../src/evidence/evaluation/results.js";
-import { interleave } from "../../src/evidence/evaluation/start.js";
+import { resultsOf } from "../../src/jobs/evaluations/results.js";
+import { interleave } from "../../src/jobs/evaluations/start.js";
 
 const tasks = (count) => Array.from({ length: count }, (_, index) => index);
 const graded = (count, variants, repeats, passes) =>

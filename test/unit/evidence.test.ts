@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { advise } from "../../src/evidence/advice.js";
-import { confidenceInterval, signTest } from "../../src/evidence/statistics.js";
-import { loadConfig } from "../../src/services.js";
+import { loadConfig } from "../../src/app.js";
+import { advise } from "../../src/jobs/evidence/advice.js";
+import { confidenceInterval, signTest } from "../../src/jobs/evidence/statistics.js";
 import { folderWith } from "../support/files.js";
 
 const thresholds = (await loadConfig(undefined)).service.report;

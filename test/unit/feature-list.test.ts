@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { UserError } from "../../src/errors.js";
-import { markPassing, readFeatureList } from "../../src/features/list.js";
+import { markPassing, readFeatureList } from "../../src/jobs/features/list.js";
 
 const bytesOf = (list) => Buffer.from(typeof list === "string" ? list : JSON.stringify(list, null, 2));
 const read = (list) => readFeatureList(bytesOf(list));

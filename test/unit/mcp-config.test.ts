@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { loadConfig } from "../../src/services.js";
+import { loadConfig } from "../../src/app.js";
 import { folderWith } from "../support/files.js";
 
 const server = (entry) => ({ "mcp.yaml": `servers:\n  docs: ${entry}` });

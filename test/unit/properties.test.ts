@@ -4,7 +4,7 @@ import { plain } from "../../src/cli/terminal.js";
 import { endsInCycle } from "../../src/loop/phases.js";
 import { tagged } from "../../src/runs/markup.js";
 import { cutToFit } from "../../src/tools/cut.js";
-import { OutOfBounds, resolveInside } from "../../src/workspace/boundary.js";
+import { OutOfBounds, resolveInside } from "../../src/workspace/commands/boundary.js";
 import { folderWith } from "../support/files.js";
 
 fc.configureGlobal({ seed: 6, numRuns: 300 });

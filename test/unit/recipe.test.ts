@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { recipeFor } from "../../src/workspace/environments/recipe.js";
+import { recipeFor } from "../../src/workspace/recipes/recipe.js";
 
 const NODE = { "package.json": '{"dependencies": {"a": "1"}}', "package-lock.json": "{}" };
 const PYTHON = { "requirements.txt": "pytest", "test_a.py": "" };

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { readSuite } from "../../src/evidence/evaluation/read-suite.js";
+import { readSuite } from "../../src/jobs/evaluations/read-suite.js";
 import { folderWith } from "../support/files.js";
 
 const { tasks } = await readSuite("starter");

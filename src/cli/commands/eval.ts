@@ -4,9 +4,9 @@ import type { Client } from "../../api/client.js";
 import { suggest } from "../../config/choices.js";
 import type { Variant } from "../../config/variants.js";
 import { UserError } from "../../errors.js";
-import type { EvaluationRecord } from "../../evidence/evaluation/record.js";
-import type { StartEvaluation } from "../../evidence/evaluation/suite.js";
-import type { SweBenchOptions } from "../../evidence/evaluation/swe-bench.js";
+import type { EvaluationRecord } from "../../jobs/evaluations/record.js";
+import type { StartEvaluation } from "../../jobs/evaluations/suite.js";
+import type { SweBenchOptions } from "../../jobs/evaluations/swe-bench.js";
 import { isEvaluationId } from "../../jobs/ids.js";
 import { type Connection, connect, requireKey } from "../connection.js";
 import { describeEvaluation, describeEvaluations, describeTrial } from "../evaluation-view.js";
@@ -78,8 +78,8 @@ async function requestFor(suite: string, options: EvalOptions): Promise<StartEva
     );
   // Commands that only show or stop an evaluation import this file too.
   const read = isSweBench
-    ? await (await import("../../evidence/evaluation/swe-bench.js")).readSweBench(suite, options)
-    : await (await import("../../evidence/evaluation/read-suite.js")).readSuite(suite);
+    ? await (await import("../../jobs/evaluations/swe-bench.js")).readSweBench(suite, options)
+    : await (await import("../../jobs/evaluations/read-suite.js")).readSuite(suite);
   const ids = read.tasks.map(({ id }) => id);
   const unknown = options.only?.find((id) => !ids.includes(id));
   if (unknown !== undefined) {

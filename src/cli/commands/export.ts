@@ -1,6 +1,6 @@
 import { hasCode } from "../../errors.js";
-import { finishedRuns, type Selection } from "../../evidence/selection.js";
-import type { TrajectoryFormat } from "../../evidence/trajectory.js";
+import { finishedRuns, type Selection } from "../../jobs/evidence/selection.js";
+import type { TrajectoryFormat } from "../../jobs/evidence/trajectory.js";
 import { connect } from "../connection.js";
 import { say } from "../terminal.js";
 

@@ -1,4 +1,4 @@
-import type { BatchRecord } from "../../features/record.js";
+import type { BatchRecord } from "../../jobs/features/record.js";
 import { type Connection, connect, repoArgument } from "../connection.js";
 import { describeBatch, FeaturesView, featureTable } from "../features-view.js";
 import { followJob } from "../follow-job.js";

@@ -4,8 +4,8 @@ import type { Profile } from "../../config/repository.js";
 import { decode } from "../../config/yaml-file.js";
 import { UserError } from "../../errors.js";
 import { ifExists } from "../../system/files.js";
-import { Git, GitError } from "../../workspace/git.js";
-import { PROFILE_FILES, readProfile, scriptsOf } from "../../workspace/profile.js";
+import { Git, GitError } from "../../workspace/git/git.js";
+import { PROFILE_FILES, readProfile, scriptsOf } from "../../workspace/recipes/profile.js";
 import type { Project } from "../../workspace/toolchains/toolchain.js";
 import { print } from "../terminal.js";
 

@@ -1,5 +1,5 @@
 import { type Client, ServiceError } from "../../api/client.js";
-import type { Label } from "../../evidence/labels.js";
+import type { Label } from "../../jobs/evidence/labels.js";
 import { connect } from "../connection.js";
 import { describeReport } from "../report-view.js";
 import { dollars, print, printJson, say } from "../terminal.js";

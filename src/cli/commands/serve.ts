@@ -1,9 +1,9 @@
 import { join } from "node:path";
+import { loadConfig } from "../../app.js";
 import { readSettings } from "../../config/settings.js";
 import { KEY_FILE, listen, storedKey } from "../../host/server.js";
 import { LINK_MINUTES, SignInLink } from "../../host/sign-in.js";
-import { canReachModel } from "../../model/providers.js";
-import { loadConfig } from "../../services.js";
+import { canReachModel } from "../../models/providers.js";
 import { load } from "../../system/lazy.js";
 import { embed } from "../connection.js";
 import { say } from "../terminal.js";

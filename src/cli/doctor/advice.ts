@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
 import { MISSING_PROGRAM, NO_NETWORK, NO_SERVER } from "../../environments/symptoms.js";
-import type { Inspection } from "../../workspace/source.js";
+import type { Inspection } from "../../workspace/checkouts/source.js";
 
 /** "left out" is a detected install that failed, and that the checks ran without. */
 export type SetupOutcome = "passed" | "left out" | "failed";

@@ -1,12 +1,12 @@
 import { spawnSync } from "node:child_process";
 import type { Profile } from "../../config/repository.js";
 import type { Settings } from "../../config/settings.js";
-import { parseShell } from "../../guards/shell.js";
-import { foreseeLfs } from "../../workspace/contents/lfs.js";
-import { foreseeSubmodules } from "../../workspace/contents/submodules.js";
-import { nameOf } from "../../workspace/environments/recipe.js";
-import type { Inspection } from "../../workspace/source.js";
-import { commandEnvironment, findProgram } from "../../workspace/variables.js";
+import { parseShell } from "../../safety/guards/shell.js";
+import type { Inspection } from "../../workspace/checkouts/source.js";
+import { foreseeLfs } from "../../workspace/git/lfs.js";
+import { foreseeSubmodules } from "../../workspace/git/submodules.js";
+import { nameOf } from "../../workspace/recipes/recipe.js";
+import { commandEnvironment, findProgram } from "../../workspace/sandbox/variables.js";
 import type { Finding } from "./finding.js";
 
 /** What the repository needs and this machine lacks, found without running any of its code. */

@@ -1,22 +1,22 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { assemble } from "../../app.js";
 import { type Config, findWorkflow } from "../../config/load.js";
 import type { Settings } from "../../config/settings.js";
 import { messageOf } from "../../errors.js";
-import type { Secrets } from "../../guards/secrets.js";
-import { pinWorkflow, specFor } from "../../launch/pin.js";
 import { checkTree } from "../../proof/check-tree.js";
 import type { EventBody } from "../../runs/events.js";
 import { newRunId } from "../../runs/id.js";
 import { ownerOf } from "../../runs/owner.js";
+import { pinWorkflow, specFor } from "../../runs/pin.js";
 import type { Run } from "../../runs/run.js";
-import { assemble } from "../../services.js";
+import type { Secrets } from "../../safety/guards/secrets.js";
 import { DiskStorage } from "../../storage/disk.js";
 import { load } from "../../system/lazy.js";
 import { clip } from "../../text.js";
-import type { Inspection } from "../../workspace/source.js";
-import type { Workspaces } from "../../workspace/workspaces.js";
+import type { Inspection } from "../../workspace/checkouts/source.js";
+import type { Workspaces } from "../../workspace/checkouts/workspaces.js";
 import { adviseOn } from "./advice.js";
 import type { Finding } from "./finding.js";
 

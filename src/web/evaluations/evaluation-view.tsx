@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { EvaluationRecord } from "../../evidence/evaluation/record.js";
+import type { EvaluationRecord } from "../../jobs/evaluations/record.js";
 import { Gauge } from "../charts/gauge.js";
 import { dollars, moment } from "../format.js";
 import { StatusBadge } from "../parts/badge.js";

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { EvaluationRecord, VariantResult } from "../../evidence/evaluation/record.js";
+import type { EvaluationRecord, VariantResult } from "../../jobs/evaluations/record.js";
 import { BarTable, type Measure } from "../charts/bar-table.js";
 import { counted, dollars, duration } from "../format.js";
 

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { EvaluationRecord, Trial } from "../../evidence/evaluation/record.js";
-import { groupBy } from "../../evidence/statistics.js";
+import type { EvaluationRecord, Trial } from "../../jobs/evaluations/record.js";
+import { groupBy } from "../../jobs/evidence/statistics.js";
 import { runLink } from "../address.js";
 import { words } from "../format.js";
 import { Badge, type Tone } from "../parts/badge.js";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { AttemptRecord, FeatureRecord, FeatureStatus } from "../../features/record.js";
+import type { AttemptRecord, FeatureRecord, FeatureStatus } from "../../jobs/features/record.js";
 import { runLink } from "../address.js";
 import { Gauge } from "../charts/gauge.js";
 import { dollars, moment, repoName, words } from "../format.js";

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import type { EvaluationRecord } from "../../evidence/evaluation/record.js";
+import type { EvaluationRecord } from "../../jobs/evaluations/record.js";
 import type { RunRecord } from "../../runs/record.js";
 import { words } from "../format.js";
 

@@ -1,5 +1,5 @@
 import type { Phase } from "../../loop/protocol.js";
-import type { ModelPhase } from "../../model/request.js";
+import type { ModelPhase } from "../../models/request.js";
 import type { Delta, EventOf, RunEvent } from "../../runs/events.js";
 
 export const PHASES: Readonly<Record<Phase, string>> = {

@@ -2,8 +2,8 @@ import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Environment } from "../../config/settings.js";
-import { runProgram } from "../command.js";
-import { commandEnvironment, findProgram } from "../variables.js";
+import { runProgram } from "../../system/run-program.js";
+import { commandEnvironment, findProgram } from "../sandbox/variables.js";
 
 const TIME_LIMIT_MS = 20_000;
 

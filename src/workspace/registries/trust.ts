@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { promisify } from "node:util";
 import type { Environment } from "../../config/settings.js";
-import { commandEnvironment } from "../variables.js";
+import { commandEnvironment } from "../sandbox/variables.js";
 import { installFolder } from "./programs.js";
 
 const SYSTEM_BUNDLES = [

@@ -1,8 +1,8 @@
 import { readFile, readlink } from "node:fs/promises";
 import { join } from "node:path";
-import { entryAt, MOST_BYTES_FROM_A_COMMAND } from "../command-changes.js";
+import { entryAt, MOST_BYTES_FROM_A_COMMAND } from "../commands/command-changes.js";
+import type { WorkTree } from "../git/work-tree.js";
 import type { Done, FileChange } from "../session/protocol.js";
-import type { WorkTree } from "../work-tree.js";
 
 /** What is now at each path that a command changed. */
 export async function collectChanges(tree: WorkTree, paths: readonly string[]): Promise<Done["changes"]> {

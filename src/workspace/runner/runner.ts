@@ -4,15 +4,15 @@ import { join } from "node:path";
 import type { Settings } from "../../config/settings.js";
 import { messageOf } from "../../errors.js";
 import { despiteModes } from "../../system/files.js";
-import { changedPaths } from "../command-changes.js";
-import { lfsFolder } from "../contents/lfs.js";
-import type { Installed } from "../environments/installed.js";
-import { Git, WITHOUT_USER_CONFIG } from "../git.js";
+import { changedPaths } from "../commands/command-changes.js";
+import { runShell } from "../commands/shell.js";
+import { Git, WITHOUT_USER_CONFIG } from "../git/git.js";
+import { lfsFolder } from "../git/lfs.js";
+import { WorkTree } from "../git/work-tree.js";
+import type { Installed } from "../recipes/installed.js";
 import { bubblewrapInContainer } from "../sandbox/bubblewrap.js";
 import { type Sandbox, trySandbox } from "../sandbox/sandbox.js";
 import type { Done, Job, PackContents, Report, State } from "../session/protocol.js";
-import { runShell } from "../shell.js";
-import { WorkTree } from "../work-tree.js";
 import { collectChanges } from "./collect-changes.js";
 
 interface Started {

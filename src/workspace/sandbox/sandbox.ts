@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import type { Settings } from "../../config/settings.js";
 import { packageRoot } from "../../package.js";
-import { isInside } from "../location.js";
+import { isInside } from "../git/location.js";
 import { bubblewrap, identityInside } from "./bubblewrap.js";
 import type { Confiner, SandboxPolicy } from "./policy.js";
 import { seatbelt } from "./seatbelt.js";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Environment } from "../../config/settings.js";
-import { isInside } from "../location.js";
+import { isInside } from "../git/location.js";
 
 const SYSTEM =
   process.platform === "darwin"

@@ -2,8 +2,8 @@ import { mkdir, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode } from "../../errors.js";
 import { ifExists } from "../../system/files.js";
-import { isGitFolder, OutOfBounds, resolveInside } from "../boundary.js";
-import { MOST_BYTES_FROM_A_COMMAND, tooLarge } from "../command-changes.js";
+import { isGitFolder, OutOfBounds, resolveInside } from "../commands/boundary.js";
+import { MOST_BYTES_FROM_A_COMMAND, tooLarge } from "../commands/command-changes.js";
 import type { Done, FileChange } from "./protocol.js";
 
 /** What a command changed in a session cannot be put in the checkout. */

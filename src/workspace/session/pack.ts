@@ -1,8 +1,8 @@
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { ifExists } from "../../system/files.js";
-import { lfsFolder } from "../contents/lfs.js";
-import type { WorkTree } from "../work-tree.js";
+import { lfsFolder } from "../git/lfs.js";
+import type { WorkTree } from "../git/work-tree.js";
 import type { PackContents } from "./protocol.js";
 
 /** Writes the objects that `commit` needs and the session lacks. The first pack has submodules and LFS content too. */

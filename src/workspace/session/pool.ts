@@ -1,7 +1,7 @@
 import type { ManagedIdentityCredential } from "@azure/identity";
 import type { Environment } from "../../config/settings.js";
 import { messageOf } from "../../errors.js";
-import { WorkspaceError } from "../history.js";
+import { WorkspaceError } from "../git/history.js";
 import { OTHER_INSTANCE } from "./protocol.js";
 
 /** The pool is full or cannot be reached. That is nobody's fault, and passes. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { installedSchema } from "../environments/installed.js";
-import { shellCommandSchema, shellResultSchema } from "../shell-command.js";
+import { shellCommandSchema, shellResultSchema } from "../commands/shell-command.js";
+import { installedSchema } from "../recipes/installed.js";
 
 // What the service and the runner in a session say to each other. The pool only forwards it.
 //

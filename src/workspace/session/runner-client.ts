@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { z } from "zod";
-import { WorkspaceError } from "../history.js";
+import { WorkspaceError } from "../git/history.js";
 import { type PoolRequest, PoolUnavailable, SessionLost, type SessionPool } from "./pool.js";
 import {
   type Done,

@@ -1,4 +1,4 @@
-import { passedVariables } from "../../variables.js";
+import { passedVariables } from "../../sandbox/variables.js";
 import { basic } from "../credentials.js";
 import type { Findings } from "../findings.js";
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { passedVariables } from "../../variables.js";
+import { passedVariables } from "../../sandbox/variables.js";
 import type { Findings } from "../findings.js";
 import { askProgram } from "../programs.js";
 import { type Netrc, readNetrc } from "./netrc.js";

@@ -1,6 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { passedVariables } from "../../variables.js";
+import { passedVariables } from "../../sandbox/variables.js";
 import { basic } from "../credentials.js";
 import type { Findings } from "../findings.js";
 import { askProgram } from "../programs.js";

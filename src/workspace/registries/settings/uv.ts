@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { passedVariables } from "../../variables.js";
+import { passedVariables } from "../../sandbox/variables.js";
 import { basic } from "../credentials.js";
 import type { Findings } from "../findings.js";
 import { readNetrc } from "./netrc.js";

@@ -1,0 +1,80 @@
+import type { DurableClient } from "durable-functions";
+import type { StepServices } from "./activities/step.js";
+import type { Settings } from "./config/settings.js";
+import type { JobConfig } from "./jobs/config.js";
+import type { EvaluationStore } from "./jobs/evaluations/store.js";
+import type { BatchStore } from "./jobs/features/batch.js";
+import type { Flags } from "./jobs/tasks/flags.js";
+import type { LoadImage } from "./models/request-images.js";
+import { ownersIn } from "./runs/owner.js";
+import { RunStore } from "./runs/store.js";
+import type { SendToQueue, Storage } from "./storage/storage.js";
+import { type AllLazy, lazy } from "./system/lazy.js";
+import { Telemetry } from "./telemetry/telemetry.js";
+
+/** All the app's parts. Only the ways in know this type: everything below takes the few that it needs. */
+export interface Services extends StepServices {
+  loadConfig(): Promise<JobConfig>;
+  batches: BatchStore;
+  evaluations: EvaluationStore;
+  telemetry: Telemetry;
+  flags: Flags;
+  sendToQueue: SendToQueue;
+}
+
+/** With the client that a host gives each invocation. */
+export interface Platform extends Services {
+  durable: DurableClient;
+}
+
+const tools = lazy(async () => {
+  const [{ Toolbox }, { TOOLS }] = await Promise.all([
+    import("./tools/toolbox.js"),
+    import("./tools/registry.js"),
+  ]);
+  return new Toolbox(TOOLS);
+});
+const configReader = lazy(async () =>
+  (await import("./jobs/config.js")).jobConfigLoader((await tools()).names()),
+);
+
+/** The shipped config, with an operator's folder over it. */
+export async function loadConfig(folder: string | undefined): Promise<JobConfig> {
+  return (await configReader())(folder);
+}
+
+/** The one place where the app's parts are put together. Each host brings its own storage and queue. */
+export function assemble(settings: Settings, storage: Storage, sendToQueue: SendToQueue): AllLazy<Services> {
+  const { env } = settings;
+  const telemetry = new Telemetry(settings);
+  const store = new RunStore(storage, (run, events) => telemetry.stored(run, events));
+  const evaluations = lazy(
+    async () => new (await import("./jobs/evaluations/store.js")).EvaluationStore(storage),
+  );
+  const owners = ownersIn(store, async ({ spec }) => {
+    const { restoreSnapshot } = await import("./jobs/evaluations/snapshots.js");
+    await restoreSnapshot({ settings, evaluations: await evaluations() }, spec.role);
+  });
+  const loadImage: LoadImage = (runId, hash) => store.artifact(runId, `images/${hash}`);
+  return {
+    settings: async () => settings,
+    store: async () => store,
+    telemetry: async () => telemetry,
+    sendToQueue: async () => sendToQueue,
+    loadConfig: async () => () => loadConfig(settings.configFolder),
+    tools,
+    evaluations,
+    workspaces: lazy(
+      async () => new (await import("./workspace/checkouts/workspaces.js")).Workspaces(settings, owners),
+    ),
+    model: lazy(async () => (await import("./models/client.js")).createModelClient(settings, loadImage)),
+    budgets: lazy(async () => new (await import("./models/budgets.js")).Budgets(storage)),
+    secrets: lazy(async () => new (await import("./safety/guards/secrets.js")).Secrets(env)),
+    mcp: lazy(async () => new (await import("./tools/mcp/servers.js")).McpServers(env)),
+    validators: lazy(async () => ({
+      feature_list: (await import("./jobs/features/list-validator.js")).listValidator,
+    })),
+    batches: lazy(async () => new (await import("./jobs/features/batch.js")).BatchStore(storage)),
+    flags: lazy(async () => new (await import("./jobs/tasks/flags.js")).Flags(env)),
+  };
+}

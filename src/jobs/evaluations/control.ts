@@ -1,0 +1,71 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { DurableClient } from "durable-functions";
+import { UserError } from "../../errors.js";
+import { newRunId } from "../../runs/id.js";
+import { isOrchestrating } from "../../runs/orchestration.js";
+import { advanceSoon } from "../scheduler.js";
+import { evaluationScheduler } from "./advance.js";
+import type { Trial } from "./record.js";
+import type { Evaluation, EvaluationServices } from "./store.js";
+
+type Services = Pick<EvaluationServices, "evaluations" | "durable">;
+
+const CLOSES_WITHIN_MS = 30_000;
+
+/** Makes sure that an evaluation is being worked on. One that has ended takes up the trials that it left. */
+export function resumeEvaluation(
+  { evaluations, durable }: Services,
+  id: string,
+  cap?: number,
+): Promise<void> {
+  return evaluations.withLock(id, async (evaluation) => {
+    const { status, halt, max_cost_usd } = evaluation;
+    if (status === "completed" && !evaluation.trials.some(isInterrupted)) return;
+    // Runs under way keep the cap that they started with.
+    if (status === "running" && cap !== undefined && cap < max_cost_usd) {
+      throw new UserError(
+        `${id} is under way with a cap of $${max_cost_usd}. To lower it, first run: sixphase cancel ${id}`,
+        409,
+      );
+    }
+    if (status !== "running") await closed(durable, id);
+    if (status !== "running" || (halt === "stopped" && cap !== undefined)) reopen(evaluation);
+    await evaluations.save({ ...evaluation, max_cost_usd: cap ?? max_cost_usd });
+    await advanceSoon(durable, evaluationScheduler, id);
+  });
+}
+
+export function cancelEvaluation({ evaluations, durable }: Services, id: string): Promise<void> {
+  return evaluations.withLock(id, async (evaluation) => {
+    if (evaluation.status !== "running") throw new UserError(`The evaluation ${id} has ended.`, 409);
+    await evaluations.save({ ...evaluation, halt: "cancelled" });
+    await advanceSoon(durable, evaluationScheduler, id);
+  });
+}
+
+function isInterrupted({ status }: Trial): boolean {
+  return status === "error" || status === "cut_off";
+}
+
+/** Trials that met an error go last, so that they cannot keep the rest from starting. */
+function reopen(evaluation: Evaluation): void {
+  const trials = evaluation.trials
+    .toSorted((a, b) => Number(a.status === "error") - Number(b.status === "error"))
+    .map((trial) => (isInterrupted(trial) ? takenUp(trial) : trial));
+  const fresh = { status: "running", halt: undefined, error: null, finished_at: null } as const;
+  Object.assign(evaluation, { ...fresh, trials, model_errors_in_a_row: 0 } satisfies Partial<Evaluation>);
+}
+
+/** Work that was paid for and finished is kept, and only graded again. */
+function takenUp({ task, variant, repeat, run_id, work }: Trial): Trial {
+  return work
+    ? { task, variant, repeat, run_id, work, status: "grading", grader_id: newRunId() }
+    : { task, variant, repeat, status: "pending" };
+}
+
+/** An orchestration outlives its last round by a moment, in which it would ignore a wake-up. */
+async function closed(durable: DurableClient, id: string): Promise<void> {
+  for (const deadline = Date.now() + CLOSES_WITHIN_MS; await isOrchestrating(durable, id); await sleep(100)) {
+    if (Date.now() > deadline) throw new UserError(`${id} is still closing. Try: sixphase resume ${id}`, 409);
+  }
+}

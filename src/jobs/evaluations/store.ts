@@ -1,0 +1,123 @@
+import pLimit from "p-limit";
+import type { Variant } from "../../config/variants.js";
+import { UserError } from "../../errors.js";
+import type { PinnedWorkflow } from "../../runs/pin.js";
+import type { EvaluationTask } from "../../runs/role.js";
+import { getDocument, toDocument } from "../../storage/format.js";
+import type { Listing, Storage } from "../../storage/storage.js";
+import type { Source } from "../../workspace/git/location.js";
+import { isEvaluationId } from "../ids.js";
+import type { JobServices } from "../services.js";
+import type { EvaluationRecord, Trial } from "./record.js";
+import type { Task } from "./suite.js";
+
+/** A task whose ref has been resolved. One with no origin has `files`. */
+export interface PinnedTask extends Omit<Task, "repo" | "ref"> {
+  origin?: Pick<Source, "repo" | "kind" | "commit" | "remote">;
+}
+
+/** What every trial is made from. It never changes, so a resumed evaluation measures the same thing. */
+export interface EvaluationSpec {
+  pinned: PinnedWorkflow;
+  hide: string[];
+}
+
+export interface Evaluation
+  extends Pick<
+    EvaluationRecord,
+    | "id"
+    | "name"
+    | "workflow"
+    | "status"
+    | "error"
+    | "max_cost_usd"
+    | "notices"
+    | "created_at"
+    | "finished_at"
+  > {
+  /** Equal for evaluations that would measure the same thing. */
+  fingerprint: string;
+  variants: Variant[];
+  tasks: string[];
+  parallel: number;
+  /** In the order in which they are to start. */
+  trials: Trial[];
+  /** Set when no more trials may start, to the status that it ends with. */
+  halt?: "stopped" | "cancelled";
+  model_errors_in_a_row: number;
+}
+
+export interface EvaluationServices extends JobServices {
+  evaluations: EvaluationStore;
+}
+
+export function taskIn({ id, max_cost_usd, tasks }: Evaluation, name: string): EvaluationTask {
+  return { evaluation: { id, max_cost_usd }, index: tasks.indexOf(name), name };
+}
+
+const WRITTEN_AT_ONCE = 16;
+
+/** Knows where each part of an evaluation is stored. */
+export class EvaluationStore {
+  constructor(private readonly storage: Storage) {}
+
+  /** The state goes last, since an evaluation exists once it has one. */
+  async create(evaluation: Evaluation, spec: EvaluationSpec, tasks: readonly PinnedTask[]): Promise<void> {
+    const folder = `evaluations/${evaluation.id}`;
+    await pLimit(WRITTEN_AT_ONCE).map(tasks, (task, index) =>
+      this.storage.put(`${folder}/tasks/${index}.json`, toDocument(task)),
+    );
+    await this.storage.put(`${folder}/spec.json`, toDocument(spec));
+    await this.save(evaluation);
+  }
+
+  async find(id: string): Promise<Evaluation | undefined> {
+    return isEvaluationId(id) ? getDocument(this.storage, `evaluations/${id}/state.json`) : undefined;
+  }
+
+  async open(id: string): Promise<Evaluation> {
+    return (await this.find(id)) ?? missing(id);
+  }
+
+  /** Whatever saves an evaluation has opened it this way. */
+  async withLock<T>(id: string, work: (evaluation: Evaluation) => Promise<T>): Promise<T> {
+    if (!isEvaluationId(id)) missing(id);
+    return this.storage.exclusive(`evaluations/${id}`, async () => work(await this.open(id)));
+  }
+
+  save(evaluation: Evaluation): Promise<void> {
+    return this.storage.put(`evaluations/${evaluation.id}/state.json`, toDocument(evaluation));
+  }
+
+  async spec(id: string): Promise<EvaluationSpec> {
+    return (await getDocument<EvaluationSpec>(this.storage, `evaluations/${id}/spec.json`)) ?? missing(id);
+  }
+
+  async task(id: string, index: number): Promise<PinnedTask> {
+    const key = `evaluations/${id}/tasks/${index}.json`;
+    return (await getDocument<PinnedTask>(this.storage, key)) ?? missing(id);
+  }
+
+  /** The files that a task starts from, as a git bundle. */
+  snapshot(id: string, index: number): Promise<Buffer | undefined> {
+    return this.storage.get(`evaluations/${id}/tasks/${index}.bundle`);
+  }
+
+  saveSnapshot(id: string, index: number, bundle: Buffer): Promise<void> {
+    return this.storage.put(`evaluations/${id}/tasks/${index}.bundle`, bundle);
+  }
+
+  /** Newest first. */
+  page(page?: { limit: number; from?: string }): Promise<Listing> {
+    return this.storage.list("evaluations", page);
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.storage.remove(`evaluations/${id}/state.json`);
+    await this.storage.remove(`evaluations/${id}`);
+  }
+}
+
+function missing(id: string): never {
+  throw new UserError(`There is no evaluation "${id}". "sixphase eval" lists them.`, 404);
+}

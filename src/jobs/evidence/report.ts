@@ -1,0 +1,80 @@
+import { totalCost } from "../../models/cost.js";
+import type { RunRecord } from "../../runs/record.js";
+import type { RunStore } from "../../runs/store.js";
+import { type Verdict, verdictOn } from "../../runs/verdict.js";
+import type { JobSettings } from "../config.js";
+import { advise } from "./advice.js";
+import { failureClassSchema, type Label, readLabel } from "./labels.js";
+import { comparePairs } from "./pairs.js";
+import type { Report, WorkflowReport } from "./report-schema.js";
+import { finishedRuns, type Selection } from "./selection.js";
+import { groupBy } from "./statistics.js";
+
+type Thresholds = JobSettings["report"];
+
+/** Reads records and labels, and calls no model. */
+export async function buildReport(
+  store: RunStore,
+  selection: Selection,
+  thresholds: Thresholds,
+): Promise<Report> {
+  const records: RunRecord[] = [];
+  const labels = new Map<string, Label>();
+  for await (const record of finishedRuns((page) => store.list(page), selection)) {
+    records.push({ ...record, task: "", answer: null });
+    const label = isReal(record) && record.status === "failed" && (await readLabel(store.storage, record.id));
+    if (label) labels.set(record.id, label);
+  }
+  const real = records.filter(isReal);
+  return {
+    workflows: [...groupBy(real, ({ workflow }) => workflow)]
+      .sort(([a], [b]) => a.localeCompare(b))
+      .map(([name, runs]) => reportOn(name, runs, labels, thresholds)),
+    shadows: comparePairs(records),
+    labels: [...labels.values()],
+    to_label: real.flatMap((record) =>
+      verdictOn(record) === "failed" && !labels.has(record.id) ? record.id : [],
+    ),
+  };
+}
+
+/** A delegated run is part of its parent, whose cost includes it. */
+function isReal({ trial, parent_id }: RunRecord): boolean {
+  return !trial && !parent_id;
+}
+
+function reportOn(
+  workflow: string,
+  all: readonly RunRecord[],
+  labels: ReadonlyMap<string, Label>,
+  thresholds: Thresholds,
+): WorkflowReport {
+  const classOf = ({ id }: RunRecord): Label["class"] => labels.get(id)?.class ?? null;
+  const corrected = (record: RunRecord): Verdict =>
+    classOf(record) === "infrastructure" ? "infrastructure" : classOf(record) ? "failed" : verdictOn(record);
+  const those = (verdict: Verdict): RunRecord[] => all.filter((record) => corrected(record) === verdict);
+
+  const [succeeded, failed] = [those("succeeded"), those("failed")];
+  const judged = [...succeeded, ...failed];
+  const classes = failureClassSchema.options.map((name) => {
+    const count = failed.filter((record) => classOf(record) === name).length;
+    return [name, { count, rate: count / Math.max(1, judged.length) }];
+  });
+  const cost_usd = totalCost(all.map((record) => record.cost_usd));
+  const critiques = (part: "count" | "revised"): number =>
+    judged.reduce((sum, record) => sum + record.critiques[part], 0);
+  const figures = {
+    workflow,
+    runs: judged.length,
+    succeeded: succeeded.length,
+    success_rate: judged.length > 0 ? succeeded.length / judged.length : null,
+    classes: Object.fromEntries(classes),
+    unlabelled: failed.filter((record) => !classOf(record)).length,
+    infrastructure: those("infrastructure").length,
+    stopped: those("stopped").length,
+    cost_usd,
+    cost_per_success_usd: cost_usd !== null && succeeded.length > 0 ? cost_usd / succeeded.length : null,
+    critiques: { count: critiques("count"), revised: critiques("revised") },
+  };
+  return { ...figures, advice: advise(figures, judged, thresholds) };
+}

@@ -1,0 +1,114 @@
+import { z } from "zod";
+import { findPricedModel } from "../../config/models.js";
+import { readPrompt } from "../../config/prompts.js";
+import { UserError } from "../../errors.js";
+import { dailyCaps } from "../../models/caps.js";
+import type { ModelClient } from "../../models/client.js";
+import { costOf, worstCase } from "../../models/cost.js";
+import { parseJsonReply, textOf } from "../../models/reply.js";
+import { briefRequest } from "../../models/request.js";
+import { isStory, type StoryEvent } from "../../runs/events.js";
+import { tagged } from "../../runs/markup.js";
+import { requireReady } from "../../runs/pin.js";
+import { recordOf } from "../../runs/record.js";
+import type { Run } from "../../runs/run.js";
+import { verdictOn } from "../../runs/verdict.js";
+import { clip } from "../../text.js";
+import type { JobServices } from "../services.js";
+import { failureClassSchema, type Label, readLabel, saveLabel } from "./labels.js";
+
+type Services = Pick<JobServices, "settings" | "secrets" | "store" | "budgets" | "loadConfig"> & {
+  model: ModelClient;
+};
+
+const replySchema = z.object({ reason: z.string(), events: z.array(z.number()), class: failureClassSchema });
+const TRACE_CHARACTERS = 60_000;
+const TIME_LIMIT_MS = 180_000;
+
+/** Has a model say why a run failed. A run is labelled, and paid for, once. */
+export function triage(run: Run, maxCostUsd: number, services: Services): Promise<Label> {
+  const { storage } = services.store;
+  if (verdictOn(recordOf(run)) !== "failed")
+    throw new UserError(
+      `Run ${run.id} did not fail through the agent's own work, so there is nothing to label.`,
+      409,
+    );
+  return storage.exclusive(`triage/${run.id}`, async () => {
+    const known = await readLabel(storage, run.id);
+    if (known) return known;
+    const label = await askForLabel(run, maxCostUsd, services);
+    await saveLabel(storage, label);
+    return label;
+  });
+}
+
+async function askForLabel(run: Run, maxCostUsd: number, services: Services): Promise<Label> {
+  const { settings, secrets, budgets } = services;
+  const config = await services.loadConfig();
+  requireReady(config, settings);
+  const model = findPricedModel(config.service.report.model, "service.yaml: report.model", config.models);
+  const request = briefRequest("triage", model, {
+    system: readPrompt(config.folders, "triage"),
+    question: secrets.redact(evidenceOf(run)),
+    maxOutput: 2048,
+    schema: replySchema,
+  });
+  const most = worstCase(model, request.inputAtMost, request.maxOutput);
+  if (most > maxCostUsd)
+    throw new UserError(
+      `Labelling run ${run.id} could cost $${most.toFixed(2)}, which is over the cap. Raise --max-cost.`,
+      402,
+    );
+  const funding = await budgets.fund(request, dailyCaps(config.service));
+  if (funding.kind !== "funded") throw new UserError(funding.reason, 402);
+
+  await funding.secure();
+  const options = {
+    caller: { id: run.id, workflow: run.spec.workflow.name },
+    signal: AbortSignal.timeout(TIME_LIMIT_MS),
+    onText: () => {},
+  };
+  const response = await services.model({ ...request, maxOutput: funding.maxOutput }, options);
+  const cost_usd = response.usage ? costOf(model, response.usage) : 0;
+  await funding.settle(cost_usd ?? 0);
+  if (response.kind !== "reply")
+    throw new UserError(`Run ${run.id} could not be labelled. ${response.reason}`, 503);
+
+  const reply = parseJsonReply(replySchema, textOf(response.message));
+  const events = [...new Set(reply?.events)].filter((seq) => run.events[seq - 1]);
+  const base = { run_id: run.id, source: "model-labelled", events, model: model.id, cost_usd } as const;
+  return reply && events.length > 0
+    ? { ...base, class: reply.class, reason: clip(secrets.redact(reply.reason), 1000) }
+    : { ...base, class: null, reason: "The model gave no class that cites an event of this run." };
+}
+
+function evidenceOf({ spec, events }: Run): string {
+  const lines = events.filter(isStory).flatMap((event) => {
+    const text = describe(event);
+    return text ? `[${event.seq}] ${event.type}: ${clip(text, 1200)}` : [];
+  });
+  return [
+    tagged("task", clip(spec.task, 8000)),
+    tagged("material", spec.profile.checks.join("\n") || "(none)", { kind: "checks" }),
+    tagged("material", clip(lines.join("\n"), TRACE_CHARACTERS), { kind: "events" }),
+  ].join("\n\n");
+}
+
+function describe(event: StoryEvent): string {
+  switch (event.type) {
+    case "message":
+    case "thought":
+    case "reply":
+      return event.text;
+    case "critique":
+      return [event.verdict, ...event.gaps].join("; ");
+    case "tool_call":
+      return `${event.tool} ${JSON.stringify(event.input)}`;
+    case "tool_result":
+      return `${event.is_error ? "ERROR " : ""}${event.output}`;
+    case "verification":
+      return event.passed ? "passed" : `failed. ${event.output}`;
+    case "finished":
+      return `${event.stop_reason}. ${event.error}`;
+  }
+}

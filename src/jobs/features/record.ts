@@ -1,0 +1,78 @@
+import { z } from "zod";
+import { thinkingLevelSchema } from "../../config/variants.js";
+import { STOP_REASONS } from "../../loop/protocol.js";
+import { runRecordSchema } from "../../runs/record.js";
+
+const stageSchema = z.enum(["coder", "critic", "gate"]);
+export type Stage = z.infer<typeof stageSchema>;
+
+/** `conflict` and `interrupted` are no fault of the agent's, and use no attempt. A stop reason is the coder's. */
+const outcomeSchema = z.enum([
+  "accepted",
+  "rejected",
+  "gate_failed",
+  "conflict",
+  "interrupted",
+  ...STOP_REASONS,
+]);
+export type AttemptOutcome = z.infer<typeof outcomeSchema>;
+
+const attemptSchema = z.object({
+  run_id: z.string(),
+  thinking_level: thinkingLevelSchema,
+  /** Null until the attempt has ended. */
+  outcome: outcomeSchema.nullable(),
+  reason: z.string().nullable(),
+  stage: stageSchema,
+  runs: z.partialRecord(stageSchema, z.string()),
+  cost_usd: z.number().nullable(),
+});
+export type AttemptRecord = z.infer<typeof attemptSchema>;
+
+const statusSchema = z.enum([
+  "passing",
+  "working",
+  // Its attempt failed, and the message that starts the next is on the queue.
+  "retrying",
+  "pending",
+  // Out of attempts, and left for a person.
+  "failed",
+  // It depends on a feature that this batch will not make pass.
+  "skipped",
+  "not_selected",
+]);
+export type FeatureStatus = z.infer<typeof statusSchema>;
+
+export const featureSchema = z.object({
+  id: z.string(),
+  description: z.string(),
+  category: z.string().nullable(),
+  passes: z.boolean(),
+  status: statusSchema,
+  reason: z.string().nullable(),
+  attempts: z.array(attemptSchema),
+  /** The run that is working on the feature now. */
+  current_run: runRecordSchema
+    .pick({ id: true, iterations: true, phase: true, pending_approvals: true })
+    .optional(),
+});
+export type FeatureRecord = z.infer<typeof featureSchema>;
+
+export const batchSchema = z.object({
+  features: z.array(featureSchema),
+  id: z.string(),
+  status: z.enum(["running", "completed", "failed", "cancelled"]),
+  repo: z.string(),
+  /** Null until it holds a feature. */
+  branch: z.string().nullable(),
+  pull_request: z.string().nullable(),
+  /** The features that this batch got accepted. */
+  accepted: z.array(z.string()),
+  cost_usd: z.number(),
+  max_cost_usd: z.number(),
+  error: z.string().nullable(),
+  notices: z.array(z.string()),
+  created_at: z.string(),
+  finished_at: z.string().nullable(),
+});
+export type BatchRecord = z.infer<typeof batchSchema>;

@@ -1,0 +1,86 @@
+import { findWorkflow } from "../config/load.js";
+import { findRemote } from "../config/remotes.js";
+import type { ThinkingLevel } from "../config/variants.js";
+import { UserError } from "../errors.js";
+import { locate } from "../workspace/git/location.js";
+import { admitRun } from "./admission.js";
+import { imagesOf } from "./attachments.js";
+import { newRunId } from "./id.js";
+import { pastUntil } from "./past.js";
+import { type Pinning, pinWorkflow, requireReady, specFor } from "./pin.js";
+import type { Role } from "./role.js";
+import type { Run } from "./run.js";
+import type { RunSpec } from "./spec.js";
+import type { RunStore } from "./store.js";
+
+export interface ForkRequest {
+  iteration?: number;
+  message?: string;
+  thinking_level?: ThinkingLevel;
+  max_cost_usd?: number;
+}
+
+/** Stores a new run that has another's conversation and files as they were at the end of an iteration. */
+export async function forkRun(
+  parent: Run,
+  request: ForkRequest,
+  services: Pinning & { store: RunStore },
+  idempotencyKey?: string,
+): Promise<Run> {
+  const { store } = services;
+  const { iteration = parent.progress.iteration } = request;
+  if (parent.plan.cannotFork) throw new UserError(`Run ${parent.id} ${parent.plan.cannotFork}.`, 409);
+  if (iteration > parent.progress.iteration)
+    throw new UserError(
+      `iteration: run ${parent.id} has no iteration ${iteration}. Choose from 0 to ${parent.progress.iteration}.`,
+    );
+
+  const spec = await pinFork(parent, { ...request, iteration }, services);
+  await store.copyPast(parent, spec.id, (entries) => pastUntil(entries, iteration, parent.spec));
+  await store.copyImages(parent.id, spec.id, imagesOf(spec.attachments));
+  // If it is turned away, pruning removes the copy.
+  return admitRun(store, spec, idempotencyKey);
+}
+
+/** The config is today's: a permission that the operator has since taken away does not come back with a fork. */
+async function pinFork(
+  { spec: parent, plan: { frozen, judges } }: Run,
+  { iteration, message, thinking_level, max_cost_usd }: ForkRequest & { iteration: number },
+  services: Pinning,
+): Promise<RunSpec> {
+  const { settings, secrets, tools } = services;
+  const config = await services.loadConfig();
+  const configured = findWorkflow(config, parent.workflow.name);
+  const { repo, kind } = await locate(parent.source.repo, settings.repos);
+  requireReady(config, settings);
+
+  const workflow = {
+    ...configured,
+    mode: "loop" as const,
+    thought_mode: parent.workflow.thought_mode,
+    max_iterations: iteration + configured.max_iterations,
+    max_cost_usd: max_cost_usd ?? configured.max_cost_usd,
+  };
+  const { task, profile, opening, attachments } = parent;
+  const source = {
+    ...parent.source,
+    remote: kind === "url" ? findRemote(config.service.remotes, repo) : undefined,
+  };
+  const level = thinking_level
+    ? { value: thinking_level, source: "request" as const }
+    : { value: parent.thinking_level, source: parent.thinking_level_source };
+  const pinned = await pinWorkflow(workflow, config, services);
+  const role: Role = {
+    kind: "fork",
+    of: parent.id,
+    iteration,
+    message: message && secrets.redact(message),
+    frozen,
+    judges,
+  };
+  return {
+    ...specFor(pinned, { id: newRunId(), role, task, source, profile, level, entries: [] }, tools),
+    opening,
+    attachments,
+  };
+}

@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { DurableClient } from "durable-functions";
+import { messageOf, UserError } from "../errors.js";
+import { EMPTY_INBOX, type Inbox, type InboxOperation, inboxOf } from "../loop/inbox.js";
+import type { Policy } from "../loop/protocol.js";
+import { initialState, LOOP_VERSION } from "../loop/state.js";
+import { WAKE } from "../loop/wait.js";
+import type { Run } from "./run.js";
+import type { RunStore } from "./store.js";
+
+/** What it takes to start, steer and stop runs. */
+export interface RunControl {
+  store: RunStore;
+  durable: DurableClient;
+}
+
+const CONFIRM_WITHIN_MS = 60_000;
+
+export async function startOrchestration(durable: DurableClient, run: Run): Promise<void> {
+  const { orchestrator, afterwards } = run.plan;
+  const input = initialState(run.id, policyOf(run), afterwards);
+  await durable.startNew(orchestrator, { instanceId: run.id, input, version: String(LOOP_VERSION) });
+}
+
+/** The part of a run that the orchestrator needs. */
+export function policyOf({ spec: { workflow }, plan: { start } }: Run): Policy {
+  return {
+    level: workflow.thinking_level,
+    mode: workflow.thought_mode,
+    maxIterations: workflow.max_iterations,
+    contextBudget: workflow.context_budget,
+    startsAfter: start.from === "conversation" ? start.iteration : undefined,
+    isSingleShot: workflow.mode === "single_shot",
+  };
+}
+
+/** Undefined if the engine has no such orchestration. */
+function orchestrationStatus(durable: DurableClient, id: string): Promise<string | undefined> {
+  return durable.getStatus(id).then(
+    ({ runtimeStatus }) => runtimeStatus,
+    (error) => (messageOf(error).includes("HTTP 404") ? undefined : Promise.reject(error)),
+  );
+}
+
+export async function isOrchestrating(durable: DurableClient, id: string): Promise<boolean> {
+  return ["Running", "Pending", "ContinuedAsNew", "Suspended"].includes(
+    (await orchestrationStatus(durable, id)) ?? "",
+  );
+}
+
+/** A run is stored before its orchestration starts, and a crash or a twin request can come in between. */
+export function ensureStarted({ store, durable }: RunControl, run: Run): Promise<void> {
+  return store.storage.exclusive(`starts/${run.id}`, async () => {
+    const status = await orchestrationStatus(durable, run.id);
+    await run.refresh();
+    if (status || run.progress.hasStarted) return;
+    // A delegated run is started by its parent's orchestration, for as long as there is one.
+    const parent = run.plan.parentId && (await store.find(run.plan.parentId));
+    if (!parent || parent.progress.finished) await startOrchestration(durable, run);
+  });
+}
+
+/** Signals the inbox and waits until it shows the effect, or shows that it had closed. A signal has no reply. */
+export async function tellInbox(
+  durable: DurableClient,
+  run: Run,
+  operation: InboxOperation,
+  hasTakenEffect: (inbox: Inbox) => boolean,
+): Promise<Inbox> {
+  await durable.signalEntity(inboxOf(run.id), operation.name, operation);
+  const deadline = Date.now() + CONFIRM_WITHIN_MS;
+  for (let pause = 20; Date.now() < deadline; pause = Math.min(pause * 1.5, 500)) {
+    const inbox = (await durable.readEntityState<Inbox>(inboxOf(run.id))).entityState ?? EMPTY_INBOX;
+    if (hasTakenEffect(inbox) || inbox.closed) return inbox;
+    await sleep(pause);
+  }
+  throw new UserError(
+    "The run's inbox has not confirmed the request, which may still take effect. Check the run's events.",
+    504,
+  );
+}
+
+/** Says whether the run will end as cancelled. It will not if it was already on its way to another end. */
+export async function cancel(control: RunControl, run: Run): Promise<boolean> {
+  const { store, durable } = control;
+  const inbox = await tellInbox(durable, run, { name: "cancel" }, ({ cancelled }) => cancelled);
+  if (!inbox.cancelled) return false;
+  await store.markCancelled(run.id);
+  await ensureStarted(control, run);
+  await wake(durable, run.id);
+  const { child } = run.progress;
+  if (child) await cancel(control, await store.open(child));
+  return true;
+}
+
+export async function wake(durable: DurableClient, instanceId: string): Promise<void> {
+  await durable.raiseEvent(instanceId, WAKE, {}).catch((error) => {
+    if (!messageOf(error).includes("No instance")) throw error; // It has just finished.
+  });
+}

@@ -1,0 +1,156 @@
+import type { Config } from "../config/load.js";
+import { requireSoundCredentials } from "../config/mcp.js";
+
+import { resolveClassifier, resolveModels } from "../config/models.js";
+import { canWrite } from "../config/narrowing.js";
+import { loadPrompts, type Prompts } from "../config/prompts.js";
+import { type Profile, withoutChecks } from "../config/repository.js";
+import { isOpenTo, RULED_AS } from "../config/rules.js";
+import type { Settings } from "../config/settings.js";
+import { loadSkills } from "../config/skills.js";
+import type { ThinkingLevel } from "../config/variants.js";
+import type { Workflow } from "../config/workflows.js";
+import { UserError } from "../errors.js";
+import { GATEWAYS } from "../models/providers.js";
+import { tagged } from "./markup.js";
+import type { RunSpec } from "./spec.js";
+
+/** What it takes to pin a run. */
+export interface Pinning {
+  settings: Settings;
+  secrets: { redact(text: string): string; find(text: string): { kind: string }[] };
+  tools: { definitions(workflow: Workflow): RunSpec["tools"] };
+  loadConfig(): Promise<Config>;
+}
+
+/** All that the operator's config says about a workflow, as it stands now. */
+export type PinnedWorkflow<Cue extends string = never> = { prompts: Prompts<Cue> } & Pick<
+  RunSpec,
+  | "workflow"
+  | "models"
+  | "classifier"
+  | "guardrails"
+  | "service"
+  | "hook_folder"
+  | "skills"
+  | "skill_notices"
+  | "mcp_servers"
+>;
+
+/** What one run of a pinned workflow is to do. */
+export interface Assignment
+  extends Pick<RunSpec, "id" | "role" | "task" | "source" | "profile" | "attachments"> {
+  level?: { value: ThinkingLevel; source: RunSpec["thinking_level_source"] };
+  /** The names at the top of the repository. */
+  entries: string[];
+  /** More for the first message, already tagged. */
+  material?: string[];
+  notices?: string[];
+}
+
+const ENTRIES_SHOWN = 100;
+
+export async function pinWorkflow<Cue extends string>(
+  workflow: Workflow,
+  config: Config<unknown, unknown, Cue>,
+  { settings, secrets }: Pick<Pinning, "settings" | "secrets">,
+): Promise<PinnedWorkflow<Cue>> {
+  const servers = Object.entries(config.mcpServers).filter(([name]) => workflow.mcp_servers?.includes(name));
+  for (const [name, server] of servers)
+    requireSoundCredentials(name, server, settings.env, (text) => secrets.find(text));
+  const { skills, notices } = await loadSkills(workflow.skills ? config.folders : []);
+  return {
+    workflow,
+    models: resolveModels(workflow, config.models),
+    classifier: resolveClassifier(config.guardrails, workflow, config.models),
+    guardrails: config.guardrails,
+    service: config.service,
+    hook_folder: settings.configFolder ?? "/",
+    prompts: loadPrompts(config, workflow),
+    skills,
+    skill_notices: notices,
+    mcp_servers: Object.fromEntries(servers),
+  };
+}
+
+/** Refuses to start work that the service's own settings would doom. */
+export function requireReady(config: Pick<Config, "models" | "service">, settings: Settings): void {
+  const problem = GATEWAYS[config.models.provider].findProblem(settings);
+  if (problem) throw new UserError(problem, 503);
+  if (config.service.webhook_url && !settings.webhookSecret) {
+    throw new UserError(
+      "service.yaml has a webhook_url, so set SIXPHASE_WEBHOOK_SECRET to sign what is sent there.",
+      503,
+    );
+  }
+}
+
+export function specFor(pinned: PinnedWorkflow, assignment: Assignment, tools: Pinning["tools"]): RunSpec {
+  const {
+    id,
+    role,
+    task,
+    source,
+    level,
+    entries,
+    attachments = [],
+    material = [],
+    notices = [],
+  } = assignment;
+  const workflow = atLevel(pinned.workflow, level?.value);
+  const profile = runsChecks(workflow)
+    ? assignment.profile
+    : withoutChecks(assignment.profile, workflow.permissions.shell_exec !== false);
+  return {
+    ...pinned,
+    id,
+    role,
+    created_at: new Date().toISOString(),
+    task,
+    source,
+    profile,
+    workflow,
+    thinking_level: workflow.thinking_level,
+    thinking_level_source: level?.source ?? "workflow",
+    tools: tools.definitions(workflow),
+    opening: [tagged("task", task), sketch(workflow, profile, entries), ...material].join("\n\n"),
+    ...(attachments.length > 0 && { attachments }),
+    notices,
+  };
+}
+
+/** A single-shot workflow has no thinking phase, so asking it for a level gets the loop. */
+function atLevel(workflow: Workflow, level: ThinkingLevel | undefined): Workflow {
+  if (workflow.mode === "single_shot" && (level ?? "off") === "off")
+    return { ...workflow, thinking_level: "off", max_iterations: 1, mcp_servers: [] };
+  return { ...workflow, mode: "loop", thinking_level: level ?? workflow.thinking_level };
+}
+
+/** A product such as a list is checked by reading it: the repository's own checks say nothing about that. */
+export function runsChecks(workflow: Workflow): boolean {
+  return canWrite(workflow) && !productOf(workflow);
+}
+
+/** The name of the validator that stands in for the repository's checks, if one does. */
+export function productOf({ produces }: Workflow): string | undefined {
+  return produces === "citations" ? undefined : produces;
+}
+
+function sketch(
+  workflow: Workflow,
+  { checks, spec, detection }: Profile,
+  entries: readonly string[],
+): string {
+  const listed = (items: readonly string[]): string => items.slice(0, ENTRIES_SHOWN).join(", ") || "none";
+  const listable = (paths: readonly string[]): string[] =>
+    paths.filter((path) => isOpenTo(RULED_AS.list, workflow.approvals, path));
+  const facts = [
+    `Top-level files: ${listed(workflow.permissions.fs_read ? listable(entries) : [])}`,
+    `Spec files: ${listed(listable(spec))}`,
+    `Checks: ${listed(checks)}`,
+    ...(detection && canWrite(workflow) ? [`Scripts: ${listed(detection.scripts)}`] : []),
+    ...(detection?.within ? [`The task is about this folder: ${detection.within}`] : []),
+  ];
+  const limit = tagged("sixphase", `You have at most ${workflow.max_iterations} iterations.`);
+  return `${limit}\n${tagged("tool_output", facts.join("\n"))}`;
+}

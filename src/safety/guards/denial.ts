@@ -1,0 +1,11 @@
+import type { Layer } from "../../runs/events.js";
+
+/** A layer's refusal. It is recorded, and reaches the model as a tool error. */
+export class Denial extends Error {
+  constructor(
+    readonly layer: Layer,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}

@@ -1,0 +1,128 @@
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { basename, join, relative } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { toDocument, unstamp } from "../../storage/format.js";
+import { tryLock } from "../../system/file-lock.js";
+import { ifExists } from "../../system/files.js";
+import type { WorkTree } from "../git/work-tree.js";
+import { findMentions, relocate } from "./relocation.js";
+
+/** What a run learns from an environment's setup, besides its files. */
+export interface Built {
+  output: string;
+  hosts: string[];
+}
+
+interface Entry extends Built {
+  /** The name of the folder that it was built in, and the files and symlinks that hold that name. */
+  builtIn: string;
+  mentions: string[];
+}
+
+const run = promisify(execFile);
+const ARCHIVE = "files.tar";
+const ENTRY = "entry.json";
+/** A setup with no lockfile would otherwise keep its first versions for ever. */
+const LONGEST_KEPT_MS = 7 * 86_400_000;
+
+/** Environments as their setup left them, before any other command ran. Runs get copies, so none can change an entry. */
+export class EnvironmentCache {
+  constructor(private readonly folder: string) {}
+
+  /** Lets one run at a time at a key, so that runs which start together build once. */
+  async exclusive<T>(key: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    for (;;) {
+      const release = tryLock(join(this.folder, `${key}.lock`));
+      if (release) return work().finally(release);
+      await sleep(100, undefined, { signal });
+    }
+  }
+
+  /** A damaged entry is no entry: it is built again, and replaced. */
+  async find(key: string): Promise<Entry | undefined> {
+    try {
+      const { mtimeMs } = await stat(join(this.folder, key, ARCHIVE));
+      if (mtimeMs < Date.now() - LONGEST_KEPT_MS) return undefined;
+      return unstamp<Entry>(key, JSON.parse(await readFile(join(this.folder, key, ENTRY), "utf8")));
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Copies an entry into a tree that has no files. Says whether that worked. */
+  async copy(key: string, entry: Entry, tree: WorkTree, signal: AbortSignal): Promise<boolean> {
+    try {
+      await utimes(join(this.folder, key), new Date(), new Date());
+      await tar(["-xpf", join(this.folder, key, ARCHIVE)], tree, signal);
+      await relocate(tree.folder, entry.mentions, entry.builtIn);
+      return true;
+    } catch {
+      signal.throwIfAborted();
+      return false;
+    }
+  }
+
+  /** Stores a tree's untracked files and its home folder. A failure only costs the next run its head start. */
+  async save(
+    key: string,
+    tree: WorkTree,
+    built: Built,
+    mostBytes: number,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const draft = join(this.folder, `${key}.${randomUUID()}`);
+    try {
+      await mkdir(draft, { recursive: true, mode: 0o700 });
+      const paths = [tree.scratch, ...(await tree.installedPaths())].map((path) =>
+        relative(tree.folder, path),
+      );
+      await writeFile(join(draft, "paths"), paths.map((path) => `${path}\0`).join(""));
+      const [mentions] = await Promise.all([
+        findMentions(tree, signal),
+        tar(["-cf", join(draft, ARCHIVE), "--null", "-T", join(draft, "paths")], tree, signal),
+      ]);
+      if ((await stat(join(draft, ARCHIVE))).size > mostBytes) return;
+      const entry: Entry = { ...built, builtIn: basename(tree.folder), mentions };
+      await writeFile(join(draft, ENTRY), toDocument(entry));
+      await this.#remove(key);
+      await rename(draft, join(this.folder, key));
+      await this.shrinkTo(mostBytes);
+    } catch {
+      signal.throwIfAborted();
+    } finally {
+      await rm(draft, { recursive: true, force: true });
+    }
+  }
+
+  /** Removes expired entries, and then the least recently used until the rest fit. Resolves to how many. */
+  async shrinkTo(mostBytes: number, isDryRun = false): Promise<number> {
+    const names = ((await ifExists(readdir(this.folder))) ?? []).filter((name) => !name.includes(".lock"));
+    const entries = await Promise.all(
+      names.map(async (name) => ({
+        name,
+        usedAt: (await ifExists(stat(join(this.folder, name))))?.mtimeMs ?? 0,
+        archive: await ifExists(stat(join(this.folder, name, ARCHIVE))),
+      })),
+    );
+    let bytes = 0;
+    let removed = 0;
+    for (const { name, usedAt, archive } of entries.sort((a, b) => b.usedAt - a.usedAt)) {
+      bytes += archive?.size ?? 0;
+      if (bytes < mostBytes && (archive?.mtimeMs ?? usedAt) > Date.now() - LONGEST_KEPT_MS) continue;
+      if (!isDryRun) await this.#remove(name);
+      removed++;
+    }
+    return removed;
+  }
+
+  #remove(name: string): Promise<void> {
+    return rm(join(this.folder, name), { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+function tar(args: string[], { folder, tag }: WorkTree, signal: AbortSignal): Promise<unknown> {
+  return run("tar", ["-C", folder, ...args], { env: { PATH: process.env.PATH, ...tag }, signal });
+}

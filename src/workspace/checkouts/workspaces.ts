@@ -1,0 +1,167 @@
+import { mkdir, readdir, realpath, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import type { Remotes } from "../../config/remotes.js";
+import type { Settings } from "../../config/settings.js";
+import { withLock } from "../../system/file-lock.js";
+import { ifExists } from "../../system/files.js";
+import { KeyedMutex } from "../../system/keyed-mutex.js";
+import { killTagged } from "../../system/processes.js";
+import { SingleFlight } from "../../system/single-flight.js";
+import { History, type Objects } from "../git/history.js";
+import { fetchLfs } from "../git/lfs.js";
+import { ObjectCache } from "../git/object-cache.js";
+import type { Owner, Owners } from "../git/owner.js";
+import { fetchSubmodules, type Submodule } from "../git/submodules.js";
+import { removeFolder } from "../git/work-tree.js";
+import { findSandbox, type Sandbox } from "../sandbox/sandbox.js";
+import { SessionPool } from "../session/pool.js";
+import { releaseSession } from "../session/session.js";
+import { Checkout } from "./checkout.js";
+import { EnvironmentCache } from "./environment-cache.js";
+import { type Inspection, inspectSource } from "./source.js";
+
+const SWEEP_EVERY_MS = 600_000;
+
+/** This machine's copies of repositories, one for each owner. A warm copy is reused, and a missing one is rebuilt. */
+export class Workspaces {
+  readonly environments: EnvironmentCache;
+  readonly #objects = new ObjectCache();
+  readonly #inspections = new SingleFlight<Inspection>();
+  readonly #checkouts = new Map<string, Checkout>();
+  readonly #tidy = new Set<string>();
+  readonly #mutex = new KeyedMutex();
+  readonly #pool: SessionPool | undefined;
+  #sweptAt = Date.now();
+  #sandbox: Sandbox | undefined;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly owners: Owners,
+  ) {
+    this.environments = new EnvironmentCache(join(settings.home, "environments"));
+    if (settings.sessionPool) this.#pool = new SessionPool(settings.sessionPool, settings.env);
+  }
+
+  get sandbox(): Sandbox {
+    this.#sandbox ??= findSandbox(this.settings);
+    return this.#sandbox;
+  }
+
+  /** Where new work would start. */
+  inspect(repo: string, ref: string, remotes: Remotes): Promise<Inspection> {
+    const { repos, env } = this.settings;
+    const look = (): Promise<Inspection> =>
+      inspectSource(repo, ref, repos, { remotes, env, objects: this.#objects });
+    return this.#inspections.share(JSON.stringify([repo, ref, remotes]), look);
+  }
+
+  /** An owner's commits, without its files. Safe to use while it is working. */
+  async history(owner: Owner, signal?: AbortSignal): Promise<History> {
+    const folder = await this.#folderOf(owner.id);
+    const history = new History(folder, owner, this.owners, this.settings.env);
+    await this.#mutex.run(owner.id, () => withLock(`${folder}.lock`, () => history.catchUp(signal)));
+    return history;
+  }
+
+  /** For reading the commit that an owner starts at, which for a folder takes no copy. */
+  async startingObjects(owner: Owner, signal: AbortSignal): Promise<Objects> {
+    const { kind, repo } = owner.source;
+    if (kind === "folder" && (await ifExists(stat(repo))))
+      return { git: this.#objects.gitIn(repo), tag: { SIXPHASE_WORKSPACE: await this.#folderOf(owner.id) } };
+
+    return this.history(owner, signal);
+  }
+
+  /** An owner's files, exactly as its last recorded checkpoint has them. */
+  async open(owner: Owner, signal: AbortSignal): Promise<Checkout> {
+    const { checkpoint } = owner;
+    const warm = this.#checkouts.get(owner.id);
+    if (warm?.isAt(checkpoint)) return warm;
+
+    const folder = await this.#folderOf(owner.id);
+    if (!warm) this.#sweepNowAndThen();
+    const history = await this.history(owner, signal);
+    const machine = {
+      settings: this.settings,
+      sandbox: this.sandbox,
+      cache: this.environments,
+      pool: this.#pool,
+    };
+    const checkout = warm ?? new Checkout(folder, history, owner, machine);
+    if (!warm) checkout.modules = await fetchContents(checkout, owner, signal);
+    await checkout.restore(checkpoint);
+    this.#checkouts.set(owner.id, checkout);
+    return checkout;
+  }
+
+  /** Clears away what a dead host, or a step that was cut short, left. Only a step may, since it has the workspace to itself. */
+  async takeOver(id: string): Promise<void> {
+    if (!this.#tidy.has(id)) await clearAfterCrash(await this.#folderOf(id));
+    this.#tidy.add(id);
+  }
+
+  markInterrupted(id: string): void {
+    this.#tidy.delete(id);
+  }
+
+  /** For a process that is about to exit. */
+  stopCommands(): void {
+    for (const { folder } of this.#checkouts.values()) killTagged(`SIXPHASE_WORKSPACE=${folder}`);
+  }
+
+  /** Stops an owner's session, if it has one. */
+  async release(owner: Owner): Promise<void> {
+    if (this.#pool) await releaseSession(this.#pool, owner.journal);
+  }
+
+  async remove(id: string): Promise<void> {
+    this.#checkouts.delete(id);
+    this.#tidy.delete(id);
+    const folder = await this.#folderOf(id);
+    killTagged(`SIXPHASE_WORKSPACE=${folder}`);
+    await removeFolder(folder);
+  }
+
+  /** Removes the copies that are no longer needed. Only the machine on which the work ends removes its own at once. */
+  async removeIdle(): Promise<void> {
+    const names = (await ifExists(readdir(join(this.settings.home, "workspaces")))) ?? [];
+    for (const id of names) if (await this.owners.isIdle(id)) await this.remove(id);
+  }
+
+  #sweepNowAndThen(): void {
+    if (Date.now() - this.#sweptAt < SWEEP_EVERY_MS) return;
+    this.#sweptAt = Date.now();
+    this.removeIdle().catch(() => {}); // What is left is tried again next time.
+  }
+
+  async #folderOf(id: string): Promise<string> {
+    const parent = join(this.settings.home, "workspaces");
+    await mkdir(parent, { recursive: true, mode: 0o700 });
+    return join(await realpath(parent), id);
+  }
+}
+
+/** Gets what the starting commit only points to, once for each copy, and resolves to the submodules that could be had. */
+async function fetchContents(checkout: Checkout, owner: Owner, signal: AbortSignal): Promise<Submodule[]> {
+  const known = await checkout.readNote<{ submodules: Submodule[] }>("contents");
+  if (known) return known.submodules;
+  const { history, settings } = checkout;
+  const { source, journal } = owner;
+  const [{ submodules, notices }, more] = await Promise.all([
+    fetchSubmodules({ history, source, allowed: settings.repos, signal }),
+    fetchLfs(history, source, signal),
+  ]);
+  if (notices.length + more.length > 0) await journal.note("contents", undefined, [...notices, ...more]);
+  if (submodules.length > 0) await checkout.writeNote("contents", { submodules });
+  return submodules;
+}
+
+/** A host that was killed can leave commands running, and git's lock files behind. */
+async function clearAfterCrash(folder: string): Promise<void> {
+  if (!(await ifExists(stat(folder)))) return;
+  killTagged(`SIXPHASE_WORKSPACE=${folder}`);
+  for (const place of [join(folder, "git"), join(folder, "git", "refs", "sixphase")]) {
+    const locks = ((await ifExists(readdir(place))) ?? []).filter((name) => name.endsWith(".lock"));
+    await Promise.all(locks.map((name) => rm(join(place, name), { force: true })));
+  }
+}

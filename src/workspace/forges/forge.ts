@@ -1,0 +1,141 @@
+import { z } from "zod";
+import { messageOf } from "../../errors.js";
+import { basicCredentials } from "../git/credentials.js";
+
+export class DeliveryError extends Error {
+  constructor(
+    message: string,
+    /** Whether the same request would fail again until a person changes something. */
+    readonly isPermanent: boolean,
+    /** The HTTP status, if the forge answered. */
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
+export interface Wording {
+  title: string;
+  body: string;
+}
+
+export interface PullRequest {
+  id: number;
+  /** Its web page. */
+  url: string;
+}
+
+/** The pull requests of one repository on GitHub or Azure DevOps. Branches go by their short names. */
+export interface Forge {
+  limits: Record<keyof Wording, number>;
+  defaultBranch(): Promise<string | undefined>;
+  findOpen(head: string): Promise<PullRequest | undefined>;
+  create(request: Wording & { head: string; base: string; draft: boolean }): Promise<PullRequest>;
+  update(id: number, wording: Wording): Promise<void>;
+  /** Whether `create` failed because such a pull request is already open. */
+  isDuplicate(error: DeliveryError): boolean;
+}
+
+export interface Connection {
+  name: string;
+  /** The repository's address in the API. */
+  url: string;
+  headers: Record<string, string>;
+  token: string;
+  /** What to check when the token is refused. */
+  tokenAdvice: string;
+}
+
+export type Call = <T>(method: string, path: string, reply: z.ZodType<T>, body?: object) => Promise<T>;
+
+const TIMEOUT_MS = 30_000;
+
+const complaintSchema = z.object({
+  message: z.string(),
+  errors: z.array(z.unknown()).optional(),
+});
+
+export function connect({ name, url, headers, token, tokenAdvice }: Connection): Call {
+  return async (method, path, reply, body) => {
+    const failure = (what: string, advice: string, isPermanent: boolean, status?: number): DeliveryError => {
+      // A proxy may quote the request in its reply. The cut comes second, or it could leave half a token.
+      const safe = what
+        .replaceAll(basicCredentials(token), "[token]")
+        .replaceAll(token, "[token]")
+        .slice(0, 600);
+      const address = `${url}${path}`.replace(/\?.*/, "");
+      return new DeliveryError(`${name}: ${method} ${address} ${safe}. ${advice}`, isPermanent, status);
+    };
+
+    let response: Response;
+    let text: string;
+    try {
+      response = await fetch(url + path, {
+        method,
+        headers: {
+          ...headers,
+          "user-agent": "sixphase",
+          ...(body && { "content-type": "application/json" }),
+        },
+        body: body && JSON.stringify(body),
+        redirect: "manual",
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      text = await response.text();
+    } catch (error) {
+      const cause = messageOf((error instanceof Error && error.cause) || error);
+      throw failure(`got no answer: ${cause}`, "Check the network and the remote's api_url.", false);
+    }
+
+    const { status } = response;
+    const json = parseJson(text);
+    if (status === 200 || status === 201) {
+      const parsed = reply.safeParse(json);
+      if (parsed.success) return parsed.data;
+      throw failure(
+        "answered in an unexpected form",
+        "Check the remote's provider and api_url.",
+        true,
+        status,
+      );
+    }
+    const complaint = complaintIn(json);
+    const what = `answered ${status}${complaint && `: ${complaint}`}`;
+    if (status >= 500 || isRateLimit(response, complaint))
+      throw failure(what, "Try again later.", false, status);
+    throw failure(what, adviceFor(status, tokenAdvice), true, status);
+  };
+}
+
+function isRateLimit({ status, headers }: Response, complaint: string): boolean {
+  const saysSo =
+    headers.has("retry-after") ||
+    headers.get("x-ratelimit-remaining") === "0" ||
+    /rate limit/i.test(complaint);
+  return status === 429 || (status === 403 && saysSo);
+}
+
+function adviceFor(status: number, tokenAdvice: string): string {
+  // Azure DevOps can meet a bad token with its sign-in page, as a 203 or a 302.
+  if ([203, 302, 401, 403].includes(status)) return tokenAdvice;
+  if (status === 404) return `Check the repository's URL and the remote's api_url. ${tokenAdvice}`;
+  if (status < 400) return "Redirects are not followed. If the repository has moved, use its new URL.";
+  return "Check that both branches exist there, and that they differ.";
+}
+
+function complaintIn(json: unknown): string {
+  const { data } = complaintSchema.safeParse(json);
+  if (!data) return "";
+  const details = (data.errors ?? []).map(
+    (error) => complaintSchema.safeParse(error).data?.message ?? JSON.stringify(error),
+  );
+  return [data.message, ...details].join(": ").replace(/\.$/, "");
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,169 @@
+import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { findRemote } from "../../config/remotes.js";
+import type { Environment } from "../../config/settings.js";
+import { messageOf } from "../../errors.js";
+import { ifExists } from "../../system/files.js";
+import { gitCredentials } from "./credentials.js";
+import { Git, GitError, signedAt, transportFor, WITHOUT_USER_CONFIG } from "./git.js";
+import type { Location } from "./location.js";
+import type { Checkpoint, Owner, Owners } from "./owner.js";
+
+/** A problem with the repository that trying again will not mend. */
+export class WorkspaceError extends Error {}
+
+export interface Change {
+  path: string;
+  status: "added" | "modified" | "deleted";
+}
+
+/** A way to read objects by their ids. */
+export type Objects = Pick<History, "git" | "tag">;
+
+const CHECKPOINT_REF = "refs/sixphase/checkpoint";
+const AS_WRITTEN = ["--no-ext-diff", "--no-textconv"];
+
+/**
+ * An owner's private copy of the repository's objects, and its checkpoints. The copy is only a cache:
+ * each checkpoint is stored as a bundle of what it added, so any machine can build it again.
+ */
+export class History {
+  readonly gitFolder: string;
+  readonly git: Git;
+
+  constructor(
+    private readonly folder: string,
+    private readonly owner: Owner,
+    private readonly owners: Owners,
+    private readonly env: Environment,
+  ) {
+    this.gitFolder = join(folder, "git");
+    this.git = new Git(folder, { ...WITHOUT_USER_CONFIG, ...this.tag, GIT_DIR: this.gitFolder });
+  }
+
+  /** Marks every process that works in this folder, so that any left by a crash can be found. */
+  get tag(): { SIXPHASE_WORKSPACE: string } {
+    return { SIXPHASE_WORKSPACE: this.folder };
+  }
+
+  /** Makes every recorded checkpoint available here. */
+  async catchUp(signal?: AbortSignal): Promise<void> {
+    if (!(await ifExists(stat(this.gitFolder)))) await this.#clone(signal);
+    await this.receive(this.owner.id, this.owner.commits);
+  }
+
+  /** Makes commits that an owner has saved available here. It must have started from the same commit. */
+  async receive(ownerId: string, commits: readonly string[]): Promise<void> {
+    if (commits.length === 0) return;
+
+    const answers = await this.git.text(["cat-file", "--batch-check"], { input: `${commits.join("\n")}\n` });
+    for (const commit of commits.filter((id) => answers.includes(`${id} missing`))) {
+      const bundle = await this.owners.bundle(ownerId, commit);
+      if (!bundle) throw new WorkspaceError(`Checkpoint ${commit} is missing from the run store.`);
+      const file = join(this.folder, "incoming.bundle");
+      await writeFile(file, bundle);
+      await this.git.text(["bundle", "unbundle", file]);
+    }
+  }
+
+  /** Commits a tree on top of `parent`, and stores it durably. */
+  async save(tree: string, parent: Checkpoint): Promise<Checkpoint> {
+    const commit = await this.commit(tree, parent.commit, "Checkpoint", this.owner.createdAt);
+    await this.git.text(["update-ref", CHECKPOINT_REF, commit]);
+    const bundle = await this.git.bytes([
+      "bundle",
+      "create",
+      "--quiet",
+      "-",
+      `${parent.commit}..${CHECKPOINT_REF}`,
+    ]);
+    await this.owners.saveBundle(this.owner.id, commit, bundle);
+    return { commit, tree };
+  }
+
+  /** The same arguments always give the same commit, so a repeated step makes no second one. */
+  commit(tree: string, parent: string, message: string, date: string): Promise<string> {
+    const env = signedAt(date);
+    return this.git.text(["commit-tree", tree, "-p", parent], { input: message.replaceAll("\0", ""), env });
+  }
+
+  patch(from: string, to: string): Promise<Buffer> {
+    return this.git.bytes([
+      "diff-tree",
+      "-r",
+      "--patch",
+      "--binary",
+      "--find-renames",
+      ...AS_WRITTEN,
+      from,
+      to,
+    ]);
+  }
+
+  async changes(from: string, to: string): Promise<Change[]> {
+    const fields = await this.git.list(["diff-tree", "-r", "-z", "--name-status", from, to]);
+    return fields.flatMap((letter, index): Change[] => {
+      const status = letter === "A" ? "added" : letter === "D" ? "deleted" : "modified";
+      return index % 2 === 0 ? [{ path: fields[index + 1] ?? "", status }] : [];
+    });
+  }
+
+  files(tree: string): Promise<string[]> {
+    return this.git.list(["ls-tree", "-r", "-z", "--name-only", tree]);
+  }
+
+  read(tree: string, path: string): Promise<Buffer> {
+    return this.git.bytes(["cat-file", "blob", `${tree}:${path}`]);
+  }
+
+  /** A git that can reach the repository which the files came from, or another that it refers to. */
+  remote(location?: Location): Git {
+    return new Git(this.folder, { ...this.#originEnvironment(location), GIT_DIR: this.gitFolder });
+  }
+
+  /** The token is only ever in the environment of these calls. They keep the user's git config, for its credentials. */
+  #originEnvironment(location?: Location): Record<string, string> {
+    const { source, remotes } = this.owner;
+    const { repo, kind } = location ?? source;
+    const remote = location ? findRemote(remotes, repo) : source.remote;
+    try {
+      return { ...this.tag, ...transportFor(kind), ...gitCredentials(remote, repo, this.env) };
+    } catch (error) {
+      throw new WorkspaceError(messageOf(error));
+    }
+  }
+
+  async #clone(signal?: AbortSignal): Promise<void> {
+    const { repo, commit } = this.owner.source;
+    if (await this.#isSourceGone()) await this.owners.restoreSource(this.owner.id);
+    const env = this.#originEnvironment();
+    const draft = join(this.folder, "cloning");
+    await rm(draft, { recursive: true, force: true });
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+
+    const git = new Git(draft, { ...env, GIT_DIR: draft });
+    try {
+      // Objects borrowed from another repository would be out of the sandbox's reach.
+      const clone = ["clone", "--quiet", "--bare", "--dissociate", "--template=", "--", repo, draft];
+      await new Git(this.folder, env).text(clone, { signal });
+      if (!(await git.text(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { accept: [1] }))) {
+        await git.text(["fetch", "--quiet", "--", repo, commit], { signal });
+      }
+    } catch (error) {
+      if (!(error instanceof GitError) || !(await this.#isSourceGone())) throw error;
+      throw new WorkspaceError(`Could not get commit ${commit} from ${repo}. ${error.message}`);
+    }
+    // Git has just written this file, so its form is known. Commands can read it, and need not learn the origin.
+    const config = await readFile(join(draft, "config"), "utf8");
+    await writeFile(
+      join(draft, "config"),
+      config.replace("bare = true", "bare = false").replace(/^\[remote .*\n(\t.*\n)*/gm, ""),
+    );
+    await rename(draft, this.gitFolder);
+  }
+
+  async #isSourceGone(): Promise<boolean> {
+    const { repo, kind } = this.owner.source;
+    return kind === "folder" && !(await ifExists(stat(repo)));
+  }
+}

@@ -1,0 +1,123 @@
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { findRemote } from "../../config/remotes.js";
+import type { ServiceConfig } from "../../config/service.js";
+import type { Environment, Settings } from "../../config/settings.js";
+import { UserError } from "../../errors.js";
+import { gitCredentials } from "./credentials.js";
+import { Git, GitError, transportFor } from "./git.js";
+import { requireAllowed, type Source } from "./location.js";
+
+/** The user's repository, or a passing copy of it, and where in it the ref leads. */
+export interface Opened {
+  git: Git;
+  at: Omit<Source, "tree">;
+  /** Slow to find out, so the caller can do its own work meanwhile. */
+  isDirty: Promise<boolean>;
+}
+
+export interface RemoteAccess {
+  remotes?: ServiceConfig["remotes"];
+  env?: Environment;
+}
+
+type Use<T> = (opened: Opened) => Promise<T>;
+
+const FETCH_LIMIT_MS = 180_000;
+
+export async function withFolder<T>(
+  folder: string,
+  ref: string,
+  allowed: Settings["repos"],
+  use: Use<T>,
+): Promise<T> {
+  const find = (...flags: string[]): Promise<string> =>
+    new Git(folder).text(["rev-parse", "--absolute-git-dir", ...flags]);
+  // A bare repository has no top level.
+  const found = await find("--show-toplevel")
+    .catch(() => find())
+    .catch((error) => refuse(error, notARepository(folder, error)));
+  const [gitFolder = "", repo = gitFolder] = found.split("\n");
+  // Git looks upwards for a repository, and may have found one above the allowed folder.
+  await requireAllowed({ kind: "folder", repo }, allowed);
+
+  const git = new Git(repo);
+  // It only earns a notice, so it is not worth failing for.
+  const isDirty = repo === gitFolder ? Promise.resolve(false) : hasUncommittedWork(git).catch(() => false);
+  const commit = await git.text(["rev-parse", "--quiet", "--verify", `${ref}^{commit}`], { accept: [1] });
+  if (!commit) {
+    throw new UserError(
+      ref === "HEAD"
+        ? `repo: ${repo} has no commits yet. Commit the files that the agent should start from.`
+        : `ref: ${repo} has no branch, tag or commit "${ref}".`,
+    );
+  }
+  return use({ git, at: { repo, kind: "folder", ref, commit }, isDirty });
+}
+
+/** With `otherBranch`, that is fetched too if it exists, and so is the history needed to compare the two. */
+export async function withUrl<T>(
+  url: string,
+  ref: string,
+  otherBranch: string | undefined,
+  access: RemoteAccess,
+  use: Use<T>,
+): Promise<T> {
+  const remote = findRemote(access.remotes ?? {}, url);
+  const env = { ...transportFor("url"), ...gitCredentials(remote, url, access.env ?? {}) };
+  const scratch = await mkdtemp(join(tmpdir(), "sixphase-"));
+  try {
+    const git = new Git(scratch, env);
+    // A pattern, unlike a plain name, may match nothing.
+    const wanted = otherBranch
+      ? ["--", url, ref, `refs/heads/${otherBranch}*:refs/heads/${otherBranch}*`]
+      : ["--depth=1", "--", url, ref];
+    await git.text(["init", "--quiet", "--bare", "--template="]);
+    await git
+      .text(["fetch", "--quiet", "--no-tags", ...wanted], { signal: AbortSignal.timeout(FETCH_LIMIT_MS) })
+      .catch((error) =>
+        refuse(
+          error,
+          `repo: could not fetch "${ref}" from ${url}. For a private repository, see "remotes" in service.yaml. ${error.message}`,
+        ),
+      );
+
+    const commit = await git.text(["rev-parse", "FETCH_HEAD^{commit}"]);
+    const branch = (await readFile(join(scratch, "FETCH_HEAD"), "utf8")).match(
+      /^\w+\t[^\t]*\tbranch '(.+)' of /,
+    )?.[1];
+    return await use({
+      git,
+      at: { repo: url, kind: "url", ref, commit, branch, remote },
+      isDirty: Promise.resolve(false),
+    });
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+async function hasUncommittedWork(git: Git): Promise<boolean> {
+  // `git status` pipes changed files through the repository's filters, so they are switched off by name.
+  const filters = await git.list(["config", "-z", "--name-only", "--get-regexp", "^filter\\."], {
+    accept: [1],
+  });
+  const env = Object.fromEntries([
+    ["GIT_CONFIG_COUNT", String(filters.length)],
+    ...filters.flatMap((key, index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, ""],
+    ]),
+  ]);
+  return (await git.text(["status", "--porcelain", "--ignore-submodules"], { env, maxBytes: 1 })) !== "";
+}
+
+function notARepository(folder: string, error: Error): string {
+  return /not a git repository/i.test(error.message)
+    ? `repo: ${folder} is not a git repository. Run "git init" and commit there, or name another with --repo.`
+    : `repo: cannot read ${folder}. ${error.message}`;
+}
+
+function refuse(error: unknown, message: string): never {
+  throw error instanceof GitError ? new UserError(message) : error;
+}
