@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { execFileSync, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
@@ -109,7 +111,7 @@ describe.skipIf(!hasSandbox).each(await places())("in %s", (_name, env, tags) =>
     );
   });
 
-  describe.concurrent("git", { tags: "slow" }, () => {
+  describe.concurrent("git", () => {
     test("can be set up by the repository and the agent, and no git outside the sandbox obeys them", async () => {
       const mark = join(folderWith(), "obeyed");
       const plant = `git config core.hooksPath .githooks && git config core.fsmonitor 'touch ${mark}' && git config filter.x.clean 'touch ${mark}' && cp .githooks/post-index-change .git/hooks`;

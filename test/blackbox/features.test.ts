@@ -360,7 +360,7 @@ describe("a batch is refused", () => {
   });
 });
 
-describe("features in parallel", { tags: "slow" }, SLOW, () => {
+describe("features in parallel", { ...SLOW, tags: "slow" }, () => {
   test("keep to the limit, are gated as merged, and a conflict costs no attempt", async () => {
     folderWith({ "service.yaml": "features: { parallel: 3, max_attempts: 1 }" }, service.configFolder);
     const gates = { A: held(), B: held(), C: held() };

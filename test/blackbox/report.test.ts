@@ -35,7 +35,9 @@ test("with no room under its cap, the report labels nothing and still prints", a
   expect(runs.imagined.script.of("triage")).toEqual([]);
 });
 
-test("a model labels each of the agent's failures once, and infrastructure is kept apart", async () => {
+test("a model labels each of the agent's failures once, and infrastructure is kept apart", {
+  tags: "slow",
+}, async () => {
   await report();
   const { workflows, labels, to_label } = await report();
 

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { describe, expect, test } from "vitest";
 import { call, calls, say, use } from "../stand-in/replies.js";
 import { usePool } from "../stand-in/session-pool.js";
@@ -46,7 +48,7 @@ describe.skipIf(!hasSandbox).each([
     expect(run.record).toMatchObject({ status: "completed", verified: true });
   });
 
-  test.concurrent("keeps a command's changes of every kind, byte for byte", { tags: "slow" }, async () => {
+  test.concurrent("keeps a command's changes of every kind, byte for byte", async () => {
     const run = await scripts(
       [
         `printf '\\000\\377\\r\\n' > 'né w.bin'; chmod +x tool; rm gone; ln -s tool link
@@ -78,7 +80,7 @@ describe.skipIf(!hasSandbox).each([
     expect([...gitBytes(repo, "show", `${record.branch}:né w.bin`)]).toEqual([0, 255, 13, 10]);
   });
 
-  test.concurrent("undoes a command that adds a secret, or too much", { tags: "slow" }, async () => {
+  test.concurrent("undoes a command that adds a secret, or too much", async () => {
     const run = await scripts([
       `echo ${GITHUB_TOKEN.slice(0, 9)}'${GITHUB_TOKEN.slice(9)}' > leak`,
       "truncate -s 51M huge",
@@ -90,9 +92,7 @@ describe.skipIf(!hasSandbox).each([
     expect(run.record.branch).toBeNull();
   });
 
-  test.concurrent("lets a check use what an earlier one built but not what it edited, and keeps neither", {
-    tags: "slow",
-  }, async () => {
+  test.concurrent("lets a check use what an earlier one built but not what it edited, and keeps neither", async () => {
     const run = await service.run(
       { action: [use("run_test_suite"), command("ls; cat a")] },
       {
@@ -105,9 +105,7 @@ describe.skipIf(!hasSandbox).each([
     expect(run.outputs[1]).toBe("The command exited with code 0.\na\nfirst");
   });
 
-  test.concurrent("runs setup once, and keeps what it and commands leave in ignored paths off the branch", {
-    tags: "slow",
-  }, async () => {
+  test.concurrent("runs setup once, and keeps what it and commands leave in ignored paths off the branch", async () => {
     const run = await scripts(["echo x > new.log; echo y > kept", "cat installed new.log"], {
       "sixphase.yaml": "setup: echo once >> installed",
       ".gitignore": "*.log\n",
@@ -118,7 +116,7 @@ describe.skipIf(!hasSandbox).each([
     expect(git(run.repo, "diff", "--name-only", "main", run.record.branch)).toBe("kept");
   });
 
-  test.concurrent("ends a run whose setup fails before the model is called", { tags: "slow" }, async () => {
+  test.concurrent("ends a run whose setup fails before the model is called", async () => {
     const run = await service.run({}, { files: { "sixphase.yaml": "setup: echo no luck; exit 4" } });
     expect(run.record).toMatchObject({
       stop_reason: "workspace_error",
@@ -127,9 +125,7 @@ describe.skipIf(!hasSandbox).each([
     expect(run.all("model_call")).toEqual([]);
   });
 
-  test.concurrent("hides protected files, even one that setup made, and git's copies of them", {
-    tags: "slow",
-  }, async () => {
+  test.concurrent("hides protected files, even one that setup made, and git's copies of them", async () => {
     const run = await scripts(["cat .env sub/.env; git show HEAD:.env; cat ../git/HEAD"], {
       ".env": "HIDDEN=1",
       "sixphase.yaml": "setup: mkdir sub/.x; cp .env sub/.env",
@@ -139,7 +135,7 @@ describe.skipIf(!hasSandbox).each([
     expect(run.outputs[0]).not.toMatch(/HIDDEN|[0-9a-f]{40}/);
   });
 
-  test.concurrent("gives a command the history, even of a shallow clone", { tags: "slow" }, async () => {
+  test.concurrent("gives a command the history, even of a shallow clone", async () => {
     const origin = repoWith({ a: "" });
     for (const subject of ["Second", "Third"]) git(origin, "commit", "--allow-empty", "-m", subject);
     const repo = folderWith();
@@ -148,9 +144,7 @@ describe.skipIf(!hasSandbox).each([
     expect(run.outputs[0]).toBe("The command exited with code 0.\nThird\nSecond");
   });
 
-  test.concurrent("hands over only the variables in pass_env, and none of the service's", {
-    tags: "slow",
-  }, async () => {
+  test.concurrent("hands over only the variables in pass_env, and none of the service's", async () => {
     const [output] = (await scripts(["env"])).outputs;
     expect(output).toContain("PASSED=handed-over");
     expect(output).not.toMatch(/KEPT|ANTHROPIC|IDENTITY|SIXPHASE_(KEY|SESSION)/);
@@ -158,7 +152,7 @@ describe.skipIf(!hasSandbox).each([
 
   test
     .skipIf(process.platform !== "linux")
-    .concurrent("gives the network to setup, and to others only if granted", { tags: "slow" }, async () => {
+    .concurrent("gives the network to setup, and to others only if granted", async () => {
       const options = {
         files: { "get.sh": GET_SITE, "sixphase.yaml": "setup: sh get.sh\nchecks: [sh get.sh]" },
       };
@@ -172,14 +166,14 @@ describe.skipIf(!hasSandbox).each([
       expect(online.outputs[0]).toContain("REACHED");
     });
 
-  test.concurrent("kills a command at its time limit", { tags: "slow" }, async () => {
+  test.concurrent("kills a command at its time limit", async () => {
     const sleep = uniqueSleep();
     const run = await service.run({ action: [command(sleep.command)] }, { workflow: "hasty" });
     expect(run.outputs[0]).toContain("timed out and was killed");
     expect(sleep.count()).toBe(0);
   });
 
-  test.concurrent("kills a command when its run is cancelled", { tags: "slow" }, async () => {
+  test.concurrent("kills a command when its run is cancelled", async () => {
     const sleep = uniqueSleep();
     const action = [calls(call("run_command", { command: sleep.command }))];
     const run = await service.start({ action }, { workflow: "shell", files: BUGGY });
@@ -189,7 +183,7 @@ describe.skipIf(!hasSandbox).each([
     await until(() => sleep.count() === 0);
   });
 
-  test.concurrent("lands a feature only if its e2e test passes at the gate", { tags: "slow" }, async () => {
+  test.concurrent("lands a feature only if its e2e test passes at the gate", async () => {
     const { repo, landed } = featureProject(service.model, [{ id: "works" }, { id: "never" }], {
       files: {
         "e2e.sh": 'test -f installed && test "$SIXPHASE_FEATURE_ID" = works && test -f works.txt',

@@ -106,7 +106,7 @@ describe.concurrent("the checks", () => {
     expect(run.record).toMatchObject({ status: "completed", verified: true, answer: "Really done." });
   });
 
-  test("fail a run that only claims success, and it keeps its branch", async () => {
+  test("fail a run that only claims success, and it keeps its branch", { tags: "slow" }, async () => {
     const run = await service.run({
       action: (_, index) => (index === 0 ? calls(write("notes.txt")) : say("All tests pass.")),
     });
@@ -129,7 +129,7 @@ describe.concurrent("the checks", () => {
     expect(run.record).toMatchObject({ stop_reason: "checks_failed", verified: false, branch: null });
   });
 
-  test("come from the starting commit, whatever the agent writes", async () => {
+  test("come from the starting commit, whatever the agent writes", { tags: "slow" }, async () => {
     const run = await service.run({ action: [calls(write("sixphase.yaml", "checks: ['true']\n"))] });
     expect(run.record).toMatchObject({
       stop_reason: "checks_failed",

@@ -97,7 +97,9 @@ describe.concurrent("an interrupted run", () => {
     return { ...run, ...(await run.running.kill(signal)) };
   }
 
-  test("after Ctrl-C says how to resume, and resumes without repeating a stored reply", async () => {
+  test("after Ctrl-C says how to resume, and resumes without repeating a stored reply", {
+    tags: "slow",
+  }, async () => {
     const env = environment(model);
     const { id, code, stderr, script } = await interrupt("SIGINT", env);
     expect(code).toBe(130);

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -33,9 +35,7 @@ describe.concurrent("sixphase features", () => {
     ]);
   });
 
-  test("carries on from the branch, and from the user's branch once that has merged it", {
-    tags: "slow",
-  }, async () => {
+  test("carries on from the branch, and from the user's branch once that has merged it", async () => {
     const { repo, text, landed } = featureProject(model, [{ id: "A" }, { id: "B" }, { id: "C" }]);
     const env = environment(model);
     const work = (...args) => cli(["features", "--json", ...args], env, repo);
@@ -82,9 +82,7 @@ describe.concurrent("sixphase features", () => {
     },
   );
 
-  test("says why it is held up when it cannot send a retry, and carries on once it can", {
-    tags: "slow",
-  }, async () => {
+  test("says why it is held up when it cannot send a retry, and carries on once it can", async () => {
     const critic = (_id, nth) => (nth === 1 ? reject("No.") : ACCEPT);
     const { repo } = featureProject(model, [{ id: "A" }], { critic });
     const home = folderWith({ "engine/queues": "A file, where the queues' folder should be." });
@@ -96,7 +94,6 @@ describe.concurrent("sixphase features", () => {
 
   test.runIf(process.platform === "linux")(
     "stops, and uses no attempt, if there is no sandbox and nobody approves the checks",
-    { tags: "slow" },
     async () => {
       const { repo } = featureProject(model, [{ id: "A" }, { id: "B" }]);
       const broken = folderWith({ bwrap: { content: "#!/bin/sh\nexit 1", mode: 0o755 } });
@@ -111,7 +108,7 @@ describe.concurrent("sixphase features", () => {
     },
   );
 
-  test("warns that its cap does not hold for a model with no price", { tags: "slow" }, async () => {
+  test("warns that its cap does not hold for a model with no price", async () => {
     const { repo } = featureProject(model, [{ id: "A", passes: true }]);
     const SIXPHASE_CONFIG = folderWith({
       "models.yaml": "models: { local: {} }",
@@ -121,9 +118,7 @@ describe.concurrent("sixphase features", () => {
     expect(stderr).toMatch(/Notice: "local" has no price.*cap/);
   });
 
-  test("after Ctrl-C can be cancelled with no key, and leaves nothing to resume", {
-    tags: "slow",
-  }, async () => {
+  test("after Ctrl-C can be cancelled with no key, and leaves nothing to resume", async () => {
     const { repo, requestsOf } = featureProject(model, [{ id: "A" }], { coder: () => hanging });
     const env = environment(model);
     const running = startCli(["features"], env, repo);

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { get } from "node:http";
@@ -46,9 +48,7 @@ describe.concurrent("with no terminal", () => {
     });
   });
 
-  test("a command is shown whole, even what it puts inside an escape sequence", {
-    tags: "slow",
-  }, async () => {
+  test("a command is shown whole, even what it puts inside an escape sequence", async () => {
     const env = withShell();
     const run = await startRun([command("echo \x1b];./other.sh;a\x07")], env);
     await cli(["deny", run.id, await run.asked(1)], env);
@@ -56,9 +56,7 @@ describe.concurrent("with no terminal", () => {
     expect(run.running.stderr).toContain("Approval needed: run_command: echo \\u{1b}];./other.sh;a\\u{7}");
   });
 
-  test("a waiting run survives kill -9, and takes an answer given while nothing ran", {
-    tags: "slow",
-  }, async () => {
+  test("a waiting run survives kill -9, and takes an answer given while nothing ran", async () => {
     const env = withShell();
     const run = await startRun([command("touch made")], env, { "a.txt": "" });
     await run.asked(1);
@@ -70,7 +68,6 @@ describe.concurrent("with no terminal", () => {
 
 test.runIf(process.env.CI || spawnSync("script", ["--version"]).status === 0)(
   "at a terminal, run asks and takes the answer",
-  { tags: "slow" },
   async () => {
     const { marker } = model.script({
       action: [command("echo approved-$((1 + 1))"), use("ask_user", { question: "Which?" })],
@@ -93,7 +90,7 @@ describe.runIf(process.platform === "linux").concurrent("with no working sandbox
   const withoutSandbox = (more) =>
     withShell({ PATH: `${broken}:${process.env.PATH}`, SIXPHASE_SANDBOX: "", ...more });
 
-  test("setup, an allowed command and the checks each need approval", { tags: "slow" }, async () => {
+  test("setup, an allowed command and the checks each need approval", async () => {
     const env = withoutSandbox();
     const files = { ...BUGGY, "sixphase.yaml": "setup: 'true'\nchecks: [sh test/add.sh]" };
     const run = await startRun([FIX, command("sh add.sh 1 1")], env, files);
@@ -124,7 +121,6 @@ describe.runIf(process.platform === "linux").concurrent("with no working sandbox
 const isRoot = process.getuid() === 0;
 test.runIf(!isRoot || process.platform === "linux")(
   "a check may leave read-only folders behind",
-  { tags: "slow" },
   async () => {
     const unprivileged = isRoot ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : [];
     const { marker } = model.script({ action: [use("run_test_suite"), FIX] });
@@ -144,7 +140,7 @@ test.runIf(!isRoot || process.platform === "linux")(
   },
 );
 
-describe.concurrent("after kill -9", { tags: "slow" }, () => {
+describe.concurrent("after kill -9", () => {
   test("a command that was running is not run again, and the model is told that its outcome is unknown", async () => {
     const sleep = uniqueSleep();
     const effects = join(folderWith(), "effects");
@@ -182,7 +178,7 @@ describe.concurrent("after kill -9", { tags: "slow" }, () => {
   });
 });
 
-describe.concurrent("the local server", { tags: "slow" }, () => {
+describe.concurrent("the local server", () => {
   test("refuses a foreign Host or Origin, even with the key", async () => {
     const { url } = await serveEmbedded(environment(model, { SIXPHASE_KEY: KEY }));
     const statusWith = (headers) =>

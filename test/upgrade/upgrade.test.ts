@@ -69,7 +69,9 @@ describe.each(readdirSync(FIXTURES))("data from %s", (version) => {
   );
 });
 
-describe.concurrent("data that this version cannot use is refused clearly and left intact", () => {
+describe.concurrent("data that this version cannot use is refused clearly and left intact", {
+  tags: "slow",
+}, () => {
   const [finished, inFlight] = runsOf(CURRENT);
   const contents = (home) =>
     filesIn(home)
