@@ -151,7 +151,7 @@ describe.concurrent("an evaluation", () => {
   });
 
   test("keeps the model's failures out of the rate, stops after three, and tries them again on resume", {
-    tags: "slow",
+    tags: "exhaustive",
   }, async () => {
     let isDown = true;
     const script = scripted(() => (isDown ? failing(403, "permission_error") : FIX));

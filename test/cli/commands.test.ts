@@ -112,7 +112,7 @@ describe.concurrent("an interrupted run", () => {
     expect(script.of("thinking")).toHaveLength(2);
   });
 
-  test("can be cancelled with no key, and keeps its branch", { tags: "slow" }, async () => {
+  test("can be cancelled with no key, and keeps its branch", { tags: "exhaustive" }, async () => {
     const env = environment(model);
     const { id, repo } = await interrupt("SIGINT", env);
     expect((await cli(["cancel", id], { ...env, ANTHROPIC_API_KEY: "" })).code).toBe(0);

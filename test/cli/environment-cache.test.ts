@@ -80,7 +80,7 @@ describe.skipIf(!hasSandbox).concurrent("an environment", () => {
     },
   );
 
-  test("works from the cache though it holds absolute paths", async () => {
+  test("works from the cache though it holds absolute paths", { tags: "exhaustive" }, async () => {
     const setup = 'echo "cat $HOME/link" > run.sh && chmod 444 run.sh && ln -s "$PWD/data" $HOME/link';
     const { check } = machine({
       "setup.sh": setup,

@@ -84,7 +84,7 @@ describe("export", () => {
     ]);
   });
 
-  test("filters by workflow, outcome and date", async () => {
+  test("filters by workflow, outcome and date", { tags: "exhaustive" }, async () => {
     const ids = async (...options) => (await exported(...options)).map(({ metadata }) => metadata.id);
     expect(await ids()).toEqual([failed.id, fixed.id]);
     expect(await ids("--outcome", "checks_failed")).toEqual([failed.id]);

@@ -35,7 +35,9 @@ describe.concurrent("sixphase features", () => {
     ]);
   });
 
-  test("carries on from the branch, and from the user's branch once that has merged it", async () => {
+  test("carries on from the branch, and from the user's branch once that has merged it", {
+    tags: "exhaustive",
+  }, async () => {
     const { repo, text, landed } = featureProject(model, [{ id: "A" }, { id: "B" }, { id: "C" }]);
     const env = environment(model);
     const work = (...args) => cli(["features", "--json", ...args], env, repo);
@@ -82,7 +84,9 @@ describe.concurrent("sixphase features", () => {
     },
   );
 
-  test("says why it is held up when it cannot send a retry, and carries on once it can", async () => {
+  test("says why it is held up when it cannot send a retry, and carries on once it can", {
+    tags: "exhaustive",
+  }, async () => {
     const critic = (_id, nth) => (nth === 1 ? reject("No.") : ACCEPT);
     const { repo } = featureProject(model, [{ id: "A" }], { critic });
     const home = folderWith({ "engine/queues": "A file, where the queues' folder should be." });

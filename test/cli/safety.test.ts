@@ -56,7 +56,9 @@ describe.concurrent("with no terminal", () => {
     expect(run.running.stderr).toContain("Approval needed: run_command: echo \\u{1b}];./other.sh;a\\u{7}");
   });
 
-  test("a waiting run survives kill -9, and takes an answer given while nothing ran", async () => {
+  test("a waiting run survives kill -9, and takes an answer given while nothing ran", {
+    tags: "exhaustive",
+  }, async () => {
     const env = withShell();
     const run = await startRun([command("touch made")], env, { "a.txt": "" });
     await run.asked(1);

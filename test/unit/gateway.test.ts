@@ -176,7 +176,9 @@ describe.each([false, true])("logins (TLS: %s)", (tls) => {
     expect(other.connections()).toBe(0);
   });
 
-  test("hundreds of downloads at once share a few connections to the feed", { tags: "slow" }, async () => {
+  test("hundreds of downloads at once share a few connections to the feed", {
+    tags: "exhaustive",
+  }, async () => {
     const { registry, gateway } = await signedIn({ tls });
     const content = "x".repeat(100_000);
     registry.serve("/big", content);
