@@ -26,13 +26,10 @@ const DEPEND_ON_THE_ENGINE = [
   "approval-layer",
   "delegate",
   "feature-retries",
-  "fork",
   "images",
   "limits",
-  "listing",
   "page",
   "prune",
-  "shadow",
   "steering",
 ];
 const ON_ENGINE = { provide: { host: "engine" }, testTimeout: 400_000, hookTimeout: 300_000 };

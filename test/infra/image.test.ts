@@ -1,4 +1,6 @@
 // There is no Docker engine in CI, so this follows the Dockerfile by hand. It does not run apt or the Functions host.
+// It installs and builds the whole project again.
+// @module-tag exhaustive
 
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
