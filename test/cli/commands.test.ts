@@ -97,7 +97,9 @@ describe.concurrent("an interrupted run", () => {
     return { ...run, ...(await run.running.kill(signal)) };
   }
 
-  test("after Ctrl-C says how to resume, and resumes without repeating a stored reply", async () => {
+  test("after Ctrl-C says how to resume, and resumes without repeating a stored reply", {
+    tags: "slow",
+  }, async () => {
     const env = environment(model);
     const { id, code, stderr, script } = await interrupt("SIGINT", env);
     expect(code).toBe(130);
@@ -110,7 +112,7 @@ describe.concurrent("an interrupted run", () => {
     expect(script.of("thinking")).toHaveLength(2);
   });
 
-  test("can be cancelled with no key, and keeps its branch", { tags: "slow" }, async () => {
+  test("can be cancelled with no key, and keeps its branch", { tags: "exhaustive" }, async () => {
     const env = environment(model);
     const { id, repo } = await interrupt("SIGINT", env);
     expect((await cli(["cancel", id], { ...env, ANTHROPIC_API_KEY: "" })).code).toBe(0);
