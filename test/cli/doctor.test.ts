@@ -111,6 +111,11 @@ describe.concurrent("doctor", () => {
       /no check that can run.*Commit this as sixphase\.yaml.*checks:/s,
     ],
     [
+      "only its CI knows the tests",
+      { ".github/workflows/ci.yml": "jobs: { a: { steps: [{ run: ./test.sh --all }] } }" },
+      /how its CI runs the tests.*checks:\n +- \.\/test\.sh --all/s,
+    ],
+    [
       "setup fails",
       { "sixphase.yaml": "setup: frobnicate" },
       /problem setup: .*frobnicate is not installed/s,

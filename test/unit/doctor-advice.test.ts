@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { adviseOn } from "../../src/cli/doctor/advice.js";
+import { testsInCi } from "../../src/cli/doctor/ci-tests.js";
 import { readProfile } from "../../src/workspace/recipes/profile.js";
 
 const scripts = { test: "jest", "test:ci": "jest --ci", "test:watch": "jest --watch", typecheck: "tsc" };
@@ -22,5 +23,32 @@ describe("doctor's advice", () => {
 
   it("offers no watcher or type check as a way to run the tests", () => {
     expect(adviseOn("1 failed", found, "passed")).toContain("such as npm run test, npm run test:ci. Commit");
+  });
+});
+
+describe("the tests in a repository's CI", () => {
+  const inCi = (path: string, ...steps: object[]): Promise<string[]> =>
+    testsInCi({ paths: [path], read: async () => JSON.stringify({ jobs: { build: { steps } } }) });
+
+  it("are given as one line each, from the root", async () => {
+    const steps = [
+      { uses: "actions/checkout@v4" },
+      { run: "# Build first\n./configure\n./test.sh\n", "working-directory": "my lib" },
+      { run: "make docs" },
+    ];
+    expect(await inCi(".github/workflows/ci.yml", ...steps)).toEqual([
+      "cd 'my lib' && ./configure && ./test.sh",
+    ]);
+    expect(await inCi("azure-pipelines.yml", { script: "./test.sh" })).toEqual(["./test.sh"]);
+  });
+
+  it.each([
+    "pip install pytest",
+    "./test.sh $TARGET",
+    "for each in a b\ndo ./test.sh\ndone",
+    "./test.sh |\ntee log",
+    "./use latest",
+  ])("leave out %j", async (run) => {
+    expect(await inCi(".github/workflows/ci.yml", { run })).toEqual([]);
   });
 });

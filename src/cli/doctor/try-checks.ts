@@ -17,7 +17,9 @@ import { load } from "../../system/lazy.js";
 import { clip } from "../../text.js";
 import type { Inspection } from "../../workspace/checkouts/source.js";
 import type { Workspaces } from "../../workspace/checkouts/workspaces.js";
+import { filesOf } from "../../workspace/recipes/profile.js";
 import { adviseOn } from "./advice.js";
+import { testsInCi } from "./ci-tests.js";
 import type { Finding } from "./finding.js";
 
 /** Runs the setup and the checks just as a `coder` run would, with a log that is thrown away. */
@@ -57,10 +59,11 @@ async function* tryIn(
 ): AsyncGenerator<Finding> {
   const { signal } = new AbortController();
   const events: EventBody[] = [];
+  let inCi: string[] = [];
   const problem = (subject: string, text: string): Finding => {
     const isSetUp = events.every((event) => event.type !== "setup" || event.passed);
     const outcome = isSetUp ? "passed" : subject === "setup" ? "failed" : "left out";
-    const detail = `${clip(secrets.redact(text), 4000)}\n${adviseOn(text, found, outcome)}`;
+    const detail = `${clip(secrets.redact(text), 4000)}\n${adviseOn(text, found, outcome, inCi)}`;
     return { subject, status: "problem", detail };
   };
 
@@ -72,8 +75,9 @@ async function* tryIn(
   };
   const tree = await workspaces
     .open(ownerOf(run), signal)
-    .then((checkout) =>
-      checkTree(
+    .then(async (checkout) => {
+      inCi = await testsInCi(await filesOf(checkout.history.git, found.source.tree));
+      return checkTree(
         {
           run,
           checkout,
@@ -83,8 +87,8 @@ async function* tryIn(
           mayAddPackages: () => true,
         },
         { checks: [] },
-      ),
-    )
+      );
+    })
     .catch(messageOf);
   for (const detail of run.progress.notices) yield { subject: "setup", status: "warning", detail };
   if (typeof tree === "string") return yield problem("setup", tree);
