@@ -3,9 +3,9 @@
 import { CommanderError } from "commander";
 import { ServiceError } from "../api/client.js";
 import { messageOf, UserError } from "../errors.js";
-import { disconnect } from "./connection.js";
 import { runCommandLine } from "./program.js";
-import { say } from "./terminal.js";
+import { disconnect } from "./terminal/connection.js";
+import { say } from "./terminal/terminal.js";
 
 const FAILED = 1;
 const BAD_INPUT = 2;

@@ -1,7 +1,7 @@
 import { type JSX, render } from "preact";
-import { SessionContext, useSignIn } from "./session.js";
 import { Shell } from "./shell.js";
 import { SignIn } from "./sign-in.js";
+import { SessionContext, useSignIn } from "./state/session.js";
 import { applyStoredTheme } from "./theme.js";
 
 function App(): JSX.Element | null {

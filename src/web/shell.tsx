@@ -1,16 +1,16 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { RunRecord } from "../runs/record.js";
-import { type Address, useAddress } from "./address.js";
 import { EvaluationList } from "./evaluations/evaluation-list.js";
 import { EvaluationView } from "./evaluations/evaluation-view.js";
 import { BatchList } from "./features/batch-list.js";
 import { Board } from "./features/board.js";
 import { Failure, Notice } from "./parts/notice.js";
-import { useLoaded } from "./polling.js";
 import { RunView } from "./run/run-view.js";
 import { loadUnfinished, RunList } from "./runs/run-list.js";
-import { useSession } from "./session.js";
+import { type Address, useAddress } from "./state/address.js";
+import { useLoaded } from "./state/polling.js";
+import { useSession } from "./state/session.js";
 import { ThemePicker } from "./theme.js";
 
 interface Overview {

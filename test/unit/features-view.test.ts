@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FeaturesView } from "../../src/cli/features-view.js";
+import { FeaturesView } from "../../src/cli/terminal/features-view.js";
 
 test("the live table fits a small terminal, and still shows the cost", () => {
   let written = "";

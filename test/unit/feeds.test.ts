@@ -6,7 +6,7 @@ import { parse as parseYaml } from "yaml";
 import { secretsOf } from "../../src/workspace/registries/credentials.js";
 import { feedsSchema } from "../../src/workspace/registries/feeds.js";
 import { loginFor } from "../../src/workspace/registries/logins.js";
-import { readFeeds } from "../../src/workspace/registries/read-feeds.js";
+import { readFeeds } from "../../src/workspace/registries/settings/read-feeds.js";
 import { folderWith } from "../support/files.js";
 
 const basic = (pair) => `Basic ${btoa(pair)}`;

@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { secretsOf } from "../../src/workspace/registries/credentials.js";
 import { openGateway } from "../../src/workspace/registries/gateway.js";
-import { readFeeds } from "../../src/workspace/registries/read-feeds.js";
+import { readFeeds } from "../../src/workspace/registries/settings/read-feeds.js";
 import { commandEnvironment } from "../../src/workspace/sandbox/variables.js";
 import { detectProjects } from "../../src/workspace/toolchains/index.js";
 import { startCompanyProxy } from "../stand-in/company-proxy.js";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { plain } from "../../src/cli/terminal.js";
+import { plain } from "../../src/cli/terminal/terminal.js";
 import { endsInCycle } from "../../src/loop/phases.js";
 import { tagged } from "../../src/runs/markup.js";
 import { cutToFit } from "../../src/tools/cut.js";

@@ -7,9 +7,9 @@ import { packageRoot } from "../../package.js";
 import { Git, WITHOUT_USER_CONFIG } from "../../workspace/git/git.js";
 import { findSandbox } from "../../workspace/sandbox/sandbox.js";
 import { isServiceVariable } from "../../workspace/sandbox/variables.js";
-import { embed } from "../connection.js";
 import { startScriptedModel } from "../demo/scripted-model.js";
-import { plain, say } from "../terminal.js";
+import { embed } from "../terminal/connection.js";
+import { plain, say } from "../terminal/terminal.js";
 import { runOn } from "./run.js";
 
 const MAX_COST_USD = 1;

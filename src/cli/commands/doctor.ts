@@ -1,6 +1,6 @@
 import { examine } from "../doctor/examine.js";
 import type { Finding } from "../doctor/finding.js";
-import { paint, plain, printJson } from "../terminal.js";
+import { paint, plain, printJson } from "../terminal/terminal.js";
 
 const STYLES = { ok: "green", warning: "yellow", problem: "red" } as const;
 

@@ -1,8 +1,8 @@
 import { hasCode } from "../../errors.js";
 import { finishedRuns, type Selection } from "../../jobs/evidence/selection.js";
 import type { TrajectoryFormat } from "../../jobs/evidence/trajectory.js";
-import { connect } from "../connection.js";
-import { say } from "../terminal.js";
+import { connect } from "../terminal/connection.js";
+import { say } from "../terminal/terminal.js";
 
 export interface ExportOptions extends Selection {
   format: TrajectoryFormat;

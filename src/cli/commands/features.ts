@@ -1,8 +1,8 @@
 import type { BatchRecord } from "../../jobs/features/record.js";
-import { type Connection, connect, repoArgument } from "../connection.js";
-import { describeBatch, FeaturesView, featureTable } from "../features-view.js";
-import { followJob } from "../follow-job.js";
-import { print, printJson, say } from "../terminal.js";
+import { type Connection, connect, repoArgument } from "../terminal/connection.js";
+import { describeBatch, FeaturesView, featureTable } from "../terminal/features-view.js";
+import { followJob } from "../terminal/follow-job.js";
+import { print, printJson, say } from "../terminal/terminal.js";
 
 export interface FeaturesOptions {
   repo: string;

@@ -1,6 +1,6 @@
 import type { ThinkingLevel } from "../../config/variants.js";
-import { connect } from "../connection.js";
-import { followNew } from "../follow.js";
+import { connect } from "../terminal/connection.js";
+import { followNew } from "../terminal/follow.js";
 
 export interface ForkOptions {
   iteration?: number;

@@ -7,7 +7,7 @@ import { ifExists } from "../../system/files.js";
 import { Git, GitError } from "../../workspace/git/git.js";
 import { PROFILE_FILES, readProfile, scriptsOf } from "../../workspace/recipes/profile.js";
 import type { Project } from "../../workspace/toolchains/toolchain.js";
-import { print } from "../terminal.js";
+import { print } from "../terminal/terminal.js";
 
 export async function init({ repo, force }: { repo: string; force?: boolean }): Promise<number> {
   const root = await new Git(repo).text(["rev-parse", "--show-toplevel"]).catch((error) => {

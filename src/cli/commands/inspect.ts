@@ -1,7 +1,7 @@
 import { isBatchId, isEvaluationId } from "../../jobs/ids.js";
-import { connect, mentionIfPaused } from "../connection.js";
-import { follow, report, stillRunningHint } from "../follow.js";
-import { plain } from "../terminal.js";
+import { connect, mentionIfPaused } from "../terminal/connection.js";
+import { follow, report, stillRunningHint } from "../terminal/follow.js";
+import { plain } from "../terminal/terminal.js";
 import { followEvaluation, reportEvaluation } from "./eval.js";
 import { followBatch, reportBatch } from "./features.js";
 

@@ -1,6 +1,6 @@
-import { connect } from "../connection.js";
-import { describeList } from "../record-view.js";
-import { print, printJson, say } from "../terminal.js";
+import { connect } from "../terminal/connection.js";
+import { describeList } from "../terminal/record-view.js";
+import { print, printJson, say } from "../terminal/terminal.js";
 
 export async function list({ limit, json }: { limit: number; json?: boolean }): Promise<number> {
   const { client, host } = await connect();

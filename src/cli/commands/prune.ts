@@ -1,5 +1,5 @@
-import { connect } from "../connection.js";
-import { print, printJson } from "../terminal.js";
+import { connect } from "../terminal/connection.js";
+import { print, printJson } from "../terminal/terminal.js";
 
 export async function prune(options: {
   olderThan?: number;

@@ -1,8 +1,8 @@
 import { type Client, ServiceError } from "../../api/client.js";
 import type { Label } from "../../jobs/evidence/labels.js";
-import { connect } from "../connection.js";
-import { describeReport } from "../report-view.js";
-import { dollars, print, printJson, say } from "../terminal.js";
+import { connect } from "../terminal/connection.js";
+import { describeReport } from "../terminal/report-view.js";
+import { dollars, print, printJson, say } from "../terminal/terminal.js";
 
 export interface ReportOptions {
   workflow?: string;

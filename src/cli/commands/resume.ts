@@ -1,9 +1,9 @@
 import { UserError } from "../../errors.js";
 import { isBatchId, isEvaluationId } from "../../jobs/ids.js";
 import { isRunId } from "../../runs/id.js";
-import { type Connection, connect, requireKey } from "../connection.js";
-import { follow, pausedHint, report, stillRunningHint } from "../follow.js";
-import { say } from "../terminal.js";
+import { type Connection, connect, requireKey } from "../terminal/connection.js";
+import { follow, pausedHint, report, stillRunningHint } from "../terminal/follow.js";
+import { say } from "../terminal/terminal.js";
 import { resumeEvaluation } from "./eval.js";
 import { followBatch, reportBatch } from "./features.js";
 

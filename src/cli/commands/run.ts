@@ -1,7 +1,7 @@
 import type { StartRun } from "../../api/schemas.js";
-import { type Connection, connect, repoArgument } from "../connection.js";
-import { followNew } from "../follow.js";
-import { readAttachments, readTask } from "../task-input.js";
+import { type Connection, connect, repoArgument } from "../terminal/connection.js";
+import { followNew } from "../terminal/follow.js";
+import { readAttachments, readTask } from "../terminal/task-input.js";
 
 export interface RunOptions {
   repo: string;

@@ -5,8 +5,8 @@ import { KEY_FILE, listen, storedKey } from "../../host/server.js";
 import { LINK_MINUTES, SignInLink } from "../../host/sign-in.js";
 import { canReachModel } from "../../models/providers.js";
 import { load } from "../../system/lazy.js";
-import { embed } from "../connection.js";
-import { say } from "../terminal.js";
+import { embed } from "../terminal/connection.js";
+import { say } from "../terminal/terminal.js";
 
 export async function serve({ port }: { port: number }): Promise<number> {
   const settings = readSettings(process.env);

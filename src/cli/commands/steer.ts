@@ -1,9 +1,9 @@
 import type { AnswerRequest } from "../../api/schemas.js";
 import { UserError } from "../../errors.js";
 import { isBatchId, isEvaluationId } from "../../jobs/ids.js";
-import { connect, mentionIfPaused } from "../connection.js";
-import { describePending } from "../questions.js";
-import { say } from "../terminal.js";
+import { connect, mentionIfPaused } from "../terminal/connection.js";
+import { describePending } from "../terminal/questions.js";
+import { say } from "../terminal/terminal.js";
 import { followEvaluation } from "./eval.js";
 import { followBatch } from "./features.js";
 

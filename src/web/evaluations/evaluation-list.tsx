@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
-import { evaluationLink } from "../address.js";
 import { StatusBadge } from "../parts/badge.js";
 import { Listing, Row, usePages } from "../parts/listing.js";
-import { useSession } from "../session.js";
+import { evaluationLink } from "../state/address.js";
+import { useSession } from "../state/session.js";
 
 const PAGE_SIZE = 20;
 const POLL_MS = 10_000;

@@ -1,14 +1,14 @@
 import type { JSX } from "preact";
 import type { EvaluationRecord } from "../../jobs/evaluations/record.js";
 import { Gauge } from "../charts/gauge.js";
-import { dollars, moment } from "../format.js";
 import { StatusBadge } from "../parts/badge.js";
 import { DialogButton } from "../parts/dialog.js";
+import { dollars, moment } from "../parts/format.js";
 import { Loading, Notice } from "../parts/notice.js";
 import { amountOf, CapField } from "../parts/start-fields.js";
-import { useLoaded } from "../polling.js";
 import { Cancel } from "../run/steering.js";
-import { useSession } from "../session.js";
+import { useLoaded } from "../state/polling.js";
+import { useSession } from "../state/session.js";
 import { Effort, PassRates } from "./results.js";
 import { Trials } from "./trials.js";
 

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { EvaluationRecord, VariantResult } from "../../jobs/evaluations/record.js";
 import { BarTable, type Measure } from "../charts/bar-table.js";
-import { counted, dollars, duration } from "../format.js";
+import { counted, dollars, duration } from "../parts/format.js";
 
 const percent = (share: number): string => `${Math.round(100 * share)}%`;
 

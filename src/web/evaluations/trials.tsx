@@ -2,9 +2,9 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { EvaluationRecord, Trial } from "../../jobs/evaluations/record.js";
 import { groupBy } from "../../jobs/evidence/statistics.js";
-import { runLink } from "../address.js";
-import { words } from "../format.js";
 import { Badge, type Tone } from "../parts/badge.js";
+import { words } from "../parts/format.js";
+import { runLink } from "../state/address.js";
 
 const TASKS_AT_ONCE = 50;
 const TONES: Record<Trial["status"], Tone> = {

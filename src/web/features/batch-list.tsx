@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
-import { batchLink, go } from "../address.js";
-import { repoName } from "../format.js";
 import { StatusBadge } from "../parts/badge.js";
 import { DialogButton } from "../parts/dialog.js";
 import type { Values } from "../parts/form.js";
+import { repoName } from "../parts/format.js";
 import { Listing, Row, usePages } from "../parts/listing.js";
 import { amountOf, CapField, RepoFields } from "../parts/start-fields.js";
-import { useLoaded } from "../polling.js";
-import { useSession } from "../session.js";
+import { batchLink, go } from "../state/address.js";
+import { useLoaded } from "../state/polling.js";
+import { useSession } from "../state/session.js";
 
 const PAGE_SIZE = 20;
 const POLL_MS = 10_000;

@@ -1,15 +1,15 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { AttemptRecord, FeatureRecord, FeatureStatus } from "../../jobs/features/record.js";
-import { runLink } from "../address.js";
 import { Gauge } from "../charts/gauge.js";
-import { dollars, moment, repoName, words } from "../format.js";
 import { Badge, StatusBadge, type Tone } from "../parts/badge.js";
+import { dollars, moment, repoName, words } from "../parts/format.js";
 import { Loading, Notice } from "../parts/notice.js";
 import { LongText, OutsideLink } from "../parts/text.js";
-import { useLoaded } from "../polling.js";
 import { Cancel } from "../run/steering.js";
-import { useSession } from "../session.js";
+import { runLink } from "../state/address.js";
+import { useLoaded } from "../state/polling.js";
+import { useSession } from "../state/session.js";
 
 const COLUMNS = ["To do", "In progress", "Passing", "Left for a person"] as const;
 const COLUMN_OF: Record<FeatureStatus, (typeof COLUMNS)[number]> = {

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { EvaluationRecord } from "../../jobs/evaluations/record.js";
 import type { RunRecord } from "../../runs/record.js";
-import { words } from "../format.js";
+import { words } from "./format.js";
 
 export type Tone = "good" | "bad" | "warn" | "busy" | "neutral";
 

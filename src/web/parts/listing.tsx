@@ -2,8 +2,8 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { dollars, moment } from "../format.js";
-import { useLoaded } from "../polling.js";
+import { useLoaded } from "../state/polling.js";
+import { dollars, moment } from "./format.js";
 import { Loading } from "./notice.js";
 
 type LoadPage<Page> = (cursor: string | undefined) => Promise<Page>;

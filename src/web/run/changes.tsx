@@ -2,11 +2,11 @@ import { parsePatch, type StructuredPatch } from "diff";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { visible } from "../../text.js";
-import { counted } from "../format.js";
 import { Badge } from "../parts/badge.js";
+import { counted } from "../parts/format.js";
 import { Failure, Loading } from "../parts/notice.js";
-import { useLoaded } from "../polling.js";
-import { useSession } from "../session.js";
+import { useLoaded } from "../state/polling.js";
+import { useSession } from "../state/session.js";
 
 const FILES_OPEN_AT_FIRST = 10;
 const LINES_AT_A_TIME = 400;

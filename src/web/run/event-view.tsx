@@ -2,10 +2,10 @@ import { diffWords } from "diff";
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { EventOf, RunEvent } from "../../runs/events.js";
-import { runLink } from "../address.js";
-import { compact, dollars, duration } from "../format.js";
 import { Badge, type Tone } from "../parts/badge.js";
+import { compact, dollars, duration } from "../parts/format.js";
 import { LongText } from "../parts/text.js";
+import { runLink } from "../state/address.js";
 import { gistOf, ToolInput } from "./tool-input.js";
 
 /** What an event says, or null if it has nothing to show. `siblings` are its iteration's events. */

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import type { RunRecord } from "../../runs/record.js";
-import { go, runLink } from "../address.js";
 import { DialogButton } from "../parts/dialog.js";
 import { Field, type Submit } from "../parts/form.js";
 import { amountOf, CapField, LevelField, levelOf } from "../parts/start-fields.js";
-import { useSession } from "../session.js";
+import { go, runLink } from "../state/address.js";
+import { useSession } from "../state/session.js";
 
 /** Without an iteration, this follows up on a finished run. */
 export function Fork({ run, iteration }: { run: RunRecord; iteration?: number }): JSX.Element | null {

@@ -2,8 +2,8 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { ServiceError } from "../../api/client.js";
 import type { Delta, RunEvent } from "../../runs/events.js";
 import type { RunRecord } from "../../runs/record.js";
-import { type Loaded, useIsVisible, useLoaded } from "../polling.js";
-import { useSession } from "../session.js";
+import { type Loaded, useIsVisible, useLoaded } from "../state/polling.js";
+import { useSession } from "../state/session.js";
 import { Timeline } from "./timeline.js";
 
 const REDRAW_MS = 80;

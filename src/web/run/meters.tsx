@@ -4,8 +4,8 @@ import type { RunRecord } from "../../runs/record.js";
 import { AreaChart } from "../charts/area-chart.js";
 import { BarTable } from "../charts/bar-table.js";
 import { Gauge } from "../charts/gauge.js";
-import { compact, counted, dollars, duration } from "../format.js";
 import { Badge } from "../parts/badge.js";
+import { compact, counted, dollars, duration } from "../parts/format.js";
 import { PHASES, type Spend, type Timeline } from "./timeline.js";
 
 /** Where the loop's pre-check compacts. */

@@ -3,11 +3,11 @@ import { useState } from "preact/hooks";
 import type { AnswerRequest } from "../../api/schemas.js";
 import type { RunRecord } from "../../runs/record.js";
 import { visible } from "../../text.js";
-import { moment } from "../format.js";
 import { Badge } from "../parts/badge.js";
 import { DialogButton } from "../parts/dialog.js";
 import { Field, Form } from "../parts/form.js";
-import { useSession } from "../session.js";
+import { moment } from "../parts/format.js";
+import { useSession } from "../state/session.js";
 import { ToolInput } from "./tool-input.js";
 
 type Pending = RunRecord["pending_approvals"][number];

@@ -3,14 +3,14 @@ import { useState } from "preact/hooks";
 import type { Client } from "../../api/client.js";
 import type { RunRecord } from "../../runs/record.js";
 import { firstLine } from "../../text.js";
-import { go, runLink } from "../address.js";
-import { counted, repoName } from "../format.js";
 import { StatusBadge, VerdictBadge } from "../parts/badge.js";
+import { counted, repoName } from "../parts/format.js";
 import { Listing, loadPages, Row, usePages } from "../parts/listing.js";
 import { Notice } from "../parts/notice.js";
-import { useLoaded } from "../polling.js";
 import { gistOf } from "../run/tool-input.js";
-import { useSession } from "../session.js";
+import { go, runLink } from "../state/address.js";
+import { useLoaded } from "../state/polling.js";
+import { useSession } from "../state/session.js";
 import { StartRun } from "./start-run.js";
 
 const UNFINISHED: readonly RunRecord["status"][] = ["waiting", "running", "queued"];

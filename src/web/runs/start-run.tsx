@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { StartOptions } from "../../api/replies.js";
-import { go, runLink } from "../address.js";
 import { DialogButton } from "../parts/dialog.js";
 import { Field, type Submit } from "../parts/form.js";
 import { amountOf, CapField, LevelField, levelOf, RepoFields } from "../parts/start-fields.js";
-import { useSession } from "../session.js";
+import { go, runLink } from "../state/address.js";
+import { useSession } from "../state/session.js";
 
 interface Props {
   options: StartOptions | undefined;

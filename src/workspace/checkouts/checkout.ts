@@ -171,7 +171,7 @@ export class Checkout extends WorkTree {
 
   /** The machine's package settings. Each of the `toolchains` is also asked for its own default, which is slow. */
   async feeds(toolchains: readonly string[]): Promise<Feeds> {
-    const { readFeeds } = await import("../registries/read-feeds.js");
+    const { readFeeds } = await import("../registries/settings/read-feeds.js");
     const feeds = this.#feeds.get(String(toolchains)) ?? (await readFeeds(this.settings.env, toolchains));
     this.#feeds.set(String(toolchains), feeds);
     return feeds;

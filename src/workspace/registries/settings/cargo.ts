@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import { z } from "zod";
-import type { Findings } from "../findings.js";
+import type { Findings } from "./findings.js";
 import { readToml, writeToml } from "./toml.js";
 
 /** Cargo will not ask a private registry without some token. The gateway puts the real one in its place. */

@@ -1,6 +1,6 @@
 import { passedVariables } from "../../sandbox/variables.js";
 import { basic } from "../credentials.js";
-import type { Findings } from "../findings.js";
+import type { Findings } from "./findings.js";
 
 /** Corepack reads no `.npmrc`, only variables. */
 export async function readCorepack(found: Findings): Promise<void> {

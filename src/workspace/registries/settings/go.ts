@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { passedVariables } from "../../sandbox/variables.js";
-import type { Findings } from "../findings.js";
 import { askProgram } from "../programs.js";
+import type { Findings } from "./findings.js";
 import { type Netrc, readNetrc } from "./netrc.js";
 
 const CARRIED = ["GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE", "GOVCS"];

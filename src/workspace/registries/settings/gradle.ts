@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Findings } from "../findings.js";
+import type { Findings } from "./findings.js";
 import { proxyAddress } from "./maven.js";
 
 /** Only the proxy. Gradle's repositories are code, and get the logins that Maven's settings have for them. */

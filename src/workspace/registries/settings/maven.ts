@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { basic } from "../credentials.js";
-import type { Findings } from "../findings.js";
 import { installFolder } from "../programs.js";
+import type { Findings } from "./findings.js";
 import { type Element, element, parseXml, select, writeXml } from "./xml.js";
 
 /** What is carried over, apart from URLs. A profile's properties are not, since they often hold secrets. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { basic } from "../credentials.js";
-import type { Findings } from "../findings.js";
+import type { Findings } from "./findings.js";
 
 /** The Authorization header for an address, if there is one. */
 export type Netrc = (address: string) => string | undefined;

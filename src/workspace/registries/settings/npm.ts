@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { isLoopback } from "../../../system/hosts.js";
 import { basic } from "../credentials.js";
-import type { Findings } from "../findings.js";
 import { askProgram, installFolder } from "../programs.js";
+import type { Findings } from "./findings.js";
 
 type Settings = Record<string, string>;
 

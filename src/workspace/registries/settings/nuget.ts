@@ -2,8 +2,8 @@ import { readdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { passedVariables } from "../../sandbox/variables.js";
 import { basic } from "../credentials.js";
-import type { Findings } from "../findings.js";
 import { askProgram } from "../programs.js";
+import type { Findings } from "./findings.js";
 import { type Element, element, parseXml, select, writeXml } from "./xml.js";
 
 const USER_FILE = ".nuget/NuGet/NuGet.Config";

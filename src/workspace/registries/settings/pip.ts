@@ -1,6 +1,6 @@
 import { isAbsolute, join } from "node:path";
-import type { Findings } from "../findings.js";
 import { askProgram } from "../programs.js";
+import type { Findings } from "./findings.js";
 import { readNetrc } from "./netrc.js";
 
 type Settings = Record<string, string>;

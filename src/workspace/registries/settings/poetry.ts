@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { basic } from "../credentials.js";
-import type { Findings } from "../findings.js";
+import type { Findings } from "./findings.js";
 import { readNetrc } from "./netrc.js";
 import { readToml } from "./toml.js";
 

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import type { Findings } from "../findings.js";
+import type { Findings } from "./findings.js";
 
 /** The schema is the allowlist: whatever it does not name is dropped. */
 export function readToml<T>(found: Findings, path: string, schema: z.ZodType<T>): Promise<T | undefined> {

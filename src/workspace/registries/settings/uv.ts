@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { passedVariables } from "../../sandbox/variables.js";
 import { basic } from "../credentials.js";
-import type { Findings } from "../findings.js";
+import type { Findings } from "./findings.js";
 import { readNetrc } from "./netrc.js";
 import { readToml, writeToml } from "./toml.js";
 

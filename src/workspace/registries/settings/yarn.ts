@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
-import type { Findings } from "../findings.js";
+import type { Findings } from "./findings.js";
 
 const registrySchema = z.object({
   npmRegistryServer: z.string().optional(),

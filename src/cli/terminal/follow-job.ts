@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ServiceError } from "../api/client.js";
+import { ServiceError } from "../../api/client.js";
 import type { Connection } from "./connection.js";
 import { pausedHint, stillRunningHint, whileFollowing } from "./follow.js";
 

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
-import type { Client } from "../api/client.js";
-import { messageOf } from "../errors.js";
-import type { RunRecord } from "../runs/record.js";
+import type { Client } from "../../api/client.js";
+import { messageOf } from "../../errors.js";
+import type { RunRecord } from "../../runs/record.js";
 import type { Connection } from "./connection.js";
 import { ProgressView } from "./progress-view.js";
 import { promptUser } from "./questions.js";

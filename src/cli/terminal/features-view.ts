@@ -1,5 +1,5 @@
-import type { BatchRecord, FeatureRecord } from "../jobs/features/record.js";
-import { firstLine } from "../text.js";
+import type { BatchRecord, FeatureRecord } from "../../jobs/features/record.js";
+import { firstLine } from "../../text.js";
 import { describePending, howToAnswer } from "./questions.js";
 import { dollars, plain, table } from "./terminal.js";
 

@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline/promises";
-import type { Client } from "../api/client.js";
-import type { AnswerRequest } from "../api/schemas.js";
-import { messageOf } from "../errors.js";
-import type { RunRecord } from "../runs/record.js";
-import { visible } from "../text.js";
+import type { Client } from "../../api/client.js";
+import type { AnswerRequest } from "../../api/schemas.js";
+import { messageOf } from "../../errors.js";
+import type { RunRecord } from "../../runs/record.js";
+import { visible } from "../../text.js";
 import { say } from "./terminal.js";
 
 type Pending = RunRecord["pending_approvals"][number];

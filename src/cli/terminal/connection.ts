@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
-import { Client } from "../api/client.js";
-import { readSettings, type Settings } from "../config/settings.js";
-import { isHttpUrl } from "../config/urls.js";
-import { UserError } from "../errors.js";
-import type { Host } from "../host/host.js";
-import { canReachModel } from "../models/providers.js";
-import { isRemote } from "../workspace/git/location.js";
+import { Client } from "../../api/client.js";
+import { readSettings, type Settings } from "../../config/settings.js";
+import { isHttpUrl } from "../../config/urls.js";
+import { UserError } from "../../errors.js";
+import type { Host } from "../../host/host.js";
+import { canReachModel } from "../../models/providers.js";
+import { isRemote } from "../../workspace/git/location.js";
 import { say } from "./terminal.js";
 
 export interface Connection {
@@ -28,8 +28,8 @@ export async function connect(): Promise<Connection> {
 
 export async function embed(settings: Settings): Promise<Required<Connection>> {
   // Loaded on demand: a client of a remote service needs none of it.
-  const { createHost } = await import("../host/host.js");
-  const host = createHost(settings, () => import("../../functions/register.js"), say);
+  const { createHost } = await import("../../host/host.js");
+  const host = createHost(settings, () => import("../../../functions/register.js"), say);
   embedded.push(host);
   return { host, client: new Client({ url: "http://localhost" }, (request) => host.router.call(request)) };
 }

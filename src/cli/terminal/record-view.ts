@@ -1,6 +1,6 @@
-import type { RunRecord } from "../runs/record.js";
-import { describeVerification } from "../runs/verdict.js";
-import { firstLine } from "../text.js";
+import type { RunRecord } from "../../runs/record.js";
+import { describeVerification } from "../../runs/verdict.js";
+import { firstLine } from "../../text.js";
 import { describePending, howToAnswer } from "./questions.js";
 import { dollars, table } from "./terminal.js";
 

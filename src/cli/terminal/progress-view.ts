@@ -1,5 +1,5 @@
-import type { Delta, RunEvent } from "../runs/events.js";
-import { firstLine } from "../text.js";
+import type { Delta, RunEvent } from "../../runs/events.js";
+import { firstLine } from "../../text.js";
 import { describePending } from "./questions.js";
 import { dollars, paint, plain, type Style } from "./terminal.js";
 

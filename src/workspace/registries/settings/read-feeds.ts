@@ -1,17 +1,17 @@
-import type { Environment } from "../../config/settings.js";
-import type { Feeds } from "./feeds.js";
+import type { Environment } from "../../../config/settings.js";
+import type { Feeds } from "../feeds.js";
+import { readCargo } from "./cargo.js";
+import { readCorepack } from "./corepack.js";
 import { Findings } from "./findings.js";
-import { readCargo } from "./settings/cargo.js";
-import { readCorepack } from "./settings/corepack.js";
-import { askGo, readGo } from "./settings/go.js";
-import { readGradle } from "./settings/gradle.js";
-import { readMaven } from "./settings/maven.js";
-import { askNpm, readNpm } from "./settings/npm.js";
-import { askDotnet, readNuget } from "./settings/nuget.js";
-import { askPip, readPip } from "./settings/pip.js";
-import { readPoetry } from "./settings/poetry.js";
-import { readUv } from "./settings/uv.js";
-import { readYarn } from "./settings/yarn.js";
+import { askGo, readGo } from "./go.js";
+import { readGradle } from "./gradle.js";
+import { readMaven } from "./maven.js";
+import { askNpm, readNpm } from "./npm.js";
+import { askDotnet, readNuget } from "./nuget.js";
+import { askPip, readPip } from "./pip.js";
+import { readPoetry } from "./poetry.js";
+import { readUv } from "./uv.js";
+import { readYarn } from "./yarn.js";
 
 type Reader = (found: Findings) => Promise<void>;
 

@@ -1,7 +1,7 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useMemo, useState } from "preact/hooks";
-import { Client, ServiceError } from "../api/client.js";
-import { messageOf } from "../errors.js";
+import { Client, ServiceError } from "../../api/client.js";
+import { messageOf } from "../../errors.js";
 
 export interface Session {
   client: Client;

@@ -3,12 +3,12 @@ import { validateHeaderValue } from "node:http";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Environment } from "../../config/settings.js";
-import { hasCode } from "../../errors.js";
-import { hostAndPort } from "../../system/hosts.js";
-import { authorizationIn, secretsOf } from "./credentials.js";
-import type { Feeds } from "./feeds.js";
-import { certificatesIn } from "./trust.js";
+import type { Environment } from "../../../config/settings.js";
+import { hasCode } from "../../../errors.js";
+import { hostAndPort } from "../../../system/hosts.js";
+import { authorizationIn, secretsOf } from "../credentials.js";
+import type { Feeds } from "../feeds.js";
+import { certificatesIn } from "../trust.js";
 
 export interface FeedOptions {
   /** Used unless the URL has credentials of its own. */

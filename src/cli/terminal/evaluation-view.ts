@@ -1,4 +1,9 @@
-import type { EvaluationPage, EvaluationRecord, Trial, VariantResult } from "../jobs/evaluations/record.js";
+import type {
+  EvaluationPage,
+  EvaluationRecord,
+  Trial,
+  VariantResult,
+} from "../../jobs/evaluations/record.js";
 import { dollars, table } from "./terminal.js";
 
 export function describeEvaluation(record: EvaluationRecord): string {

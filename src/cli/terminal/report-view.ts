@@ -1,6 +1,6 @@
-import type { Label } from "../jobs/evidence/labels.js";
-import type { Comparison, Report, WorkflowReport } from "../jobs/evidence/report-schema.js";
-import { firstLine } from "../text.js";
+import type { Label } from "../../jobs/evidence/labels.js";
+import type { Comparison, Report, WorkflowReport } from "../../jobs/evidence/report-schema.js";
+import { firstLine } from "../../text.js";
 import { dollars } from "./terminal.js";
 
 const LABELS_SHOWN = 20;
