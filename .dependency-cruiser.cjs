@@ -8,12 +8,16 @@ const TIERS = [
   ["workspace", "models", "storage", "config", "system", "errors.ts", "package.ts", "text.ts"],
 ];
 
+/** Stands for the files that lie directly in a folder. */
+const FILES = "[^/]+\\.[^/]+";
+
 const ORDERS = {
   src: TIERS.flat(),
-  "src/cli": ["commands", "doctor", "demo"],
-  "src/web": ["evaluations", "features", "runs", "run", "charts", "parts"],
-  "src/jobs": ["retention", "tasks", "features", "evaluations", "evidence"],
-  "src/tools": ["conventions", "mcp"],
+  "src/cli": [FILES, "commands", "doctor", "demo", "terminal"],
+  "src/web": [FILES, "evaluations", "features", "runs", "run", "charts", "parts", "state"],
+  "src/jobs": ["retention", "tasks", "features", "evaluations", "evidence", FILES],
+  "src/tools": [FILES, "conventions", "mcp"],
+  "src/safety": [FILES, "guards"],
   "src/workspace": [
     "checkouts",
     "runner",
@@ -26,6 +30,7 @@ const ORDERS = {
     "git",
     "toolchains",
   ],
+  "src/workspace/registries": ["settings", FILES],
 };
 
 const within = (folder, entries) => `^${folder}/(${entries.join("|")})(/|$)`;
@@ -33,30 +38,22 @@ const within = (folder, entries) => `^${folder}/(${entries.join("|")})(/|$)`;
 const nothingUpward = Object.entries(ORDERS).flatMap(([folder, order]) =>
   order.slice(1).map((entry, index) => ({
     name: "upward-import",
-    comment: `${folder}/${entry} may import only from what follows it in .dependency-cruiser.cjs.`,
+    comment: `In ${folder}, code imports only from what follows it in .dependency-cruiser.cjs.`,
     from: { path: within(folder, [entry]) },
     to: { path: within(folder, order.slice(0, index + 1)) },
   })),
 );
 
-const everyFolderListed = Object.entries(ORDERS).map(([folder, order]) => ({
-  name: "unlisted-folder",
+const everythingListed = Object.entries(ORDERS).map(([folder, order]) => ({
+  name: "unlisted",
   comment: "Give this a place in .dependency-cruiser.cjs.",
   from: {},
-  to: { path: folder === "src" ? "^src/" : `^${folder}/[^/]+/`, pathNot: within(folder, order) },
+  to: { path: `^${folder}/`, pathNot: within(folder, order) },
 }));
 
 module.exports = {
-  forbidden: [
-    { name: "cycle", from: {}, to: { circular: true } },
-    ...nothingUpward,
-    ...everyFolderListed,
-    {
-      name: "shared-by-jobs",
-      comment: "What jobs share knows none of them.",
-      from: { path: "^src/jobs/[^/]+$" },
-      to: { path: "^src/jobs/[^/]+/" },
-    },
-  ].map((rule) => ({ ...rule, severity: "error" })),
+  forbidden: [{ name: "cycle", from: {}, to: { circular: true } }, ...nothingUpward, ...everythingListed].map(
+    (rule) => ({ ...rule, severity: "error" }),
+  ),
   options: { includeOnly: "^(src|functions)/", tsPreCompilationDeps: true },
 };
