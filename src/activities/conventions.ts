@@ -65,7 +65,7 @@ async function adopt(step: Step): Promise<void> {
       .filter((name) => !services.tools.permits(workflow, name)),
   });
 
-  const room = new GuidanceBudget(run);
-  await giveInstructions(instructions.found, [""], room, context);
-  for (const skill of triggered) loadSkill(skill, "trigger", room, context);
+  const budget = new GuidanceBudget(run);
+  await giveInstructions(instructions.found, [""], budget, context);
+  for (const skill of triggered) loadSkill(skill, "trigger", budget, context);
 }

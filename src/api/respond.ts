@@ -42,6 +42,11 @@ const HANDLERS: { [Name in RouteName]: () => Promise<Exporting<Name>> } = {
   pruneRuns: () => import("./prune.js"),
 };
 
+/** For a process that will live long: an upgrade may replace the files that it has not loaded yet. */
+export async function loadHandlers(): Promise<void> {
+  await Promise.all(Object.values(HANDLERS).map((load) => load()));
+}
+
 /** Answers a request for either host. What goes wrong becomes a problem document. */
 export async function respond<Name extends RouteName>(
   name: Name,

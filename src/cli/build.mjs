@@ -6,7 +6,15 @@ import { build } from "esbuild";
 
 const CHUNKS = "dist/chunks";
 /** What nearly every command needs. Other packages stay where they are installed. */
-const BUNDLED = ["zod", "eventsource-parser", "fastest-levenshtein", "image-size"];
+const BUNDLED = [
+  "zod",
+  "eventsource-parser",
+  "fastest-levenshtein",
+  "image-size",
+  "lru-cache",
+  "p-limit",
+  "yocto-queue",
+];
 
 const packages = {
   name: "packages",

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { UserError } from "../errors.js";
 import type { Guardrails } from "./guardrails.js";
-import type { ModelRole, Workflow } from "./workflows.js";
+import type { ModelPurpose, Workflow } from "./workflows.js";
 
 const price = z.strictObject({
   input: z.number().nonnegative(),
@@ -22,18 +22,18 @@ const model = z.strictObject({
   deployment: z.string().min(1).optional(),
 });
 const provider = z.enum(["anthropic", "foundry"]);
-export type Provider = z.infer<typeof provider>;
+export type ProviderName = z.infer<typeof provider>;
 
 /** With no `provider`, it is reached through the Anthropic API. */
-export type Model = z.infer<typeof model> & { id: string; provider?: Provider };
+export type Model = z.infer<typeof model> & { id: string; provider?: ProviderName };
 
 export const modelsFileSchema = z.strictObject({ provider, models: z.record(z.string(), model) });
 export type ModelCatalog = z.infer<typeof modelsFileSchema>;
 
 /** Looks up a workflow's models, and refuses a choice that cannot hold its context budget. */
-export function resolveModels(workflow: Workflow, catalog: ModelCatalog): Record<ModelRole, Model> {
+export function resolveModels(workflow: Workflow, catalog: ModelCatalog): Record<ModelPurpose, Model> {
   const where = `workflows.yaml: workflows.${workflow.name}`;
-  const resolve = (role: ModelRole): Model =>
+  const resolve = (role: ModelPurpose): Model =>
     findModel(workflow.models[role], `${where}.models.${role}`, workflow, catalog);
   const models = {
     thinking: resolve("thinking"),

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { remotesSchema } from "./remotes.js";
-import { webUrl } from "./urls.js";
+
+export const webUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL." });
 
 const amountOrNone = z.union(
   [z.number().positive(), z.literal(false)],

@@ -1,8 +1,4 @@
-import { z } from "zod";
-
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-
-export const webUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL." });
 
 export function isHttpUrl(text: string): boolean {
   return /^https?:\/\//i.test(text) && URL.canParse(text);

@@ -39,7 +39,7 @@ const models = z.strictObject({
   action: z.string().min(1),
   compaction: z.string().min(1),
 });
-export type ModelRole = keyof z.infer<typeof models>;
+export type ModelPurpose = keyof z.infer<typeof models>;
 
 /** What a workflow can name that is defined elsewhere. */
 export interface Vocabulary {

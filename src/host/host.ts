@@ -1,4 +1,5 @@
 import { format } from "node:util";
+import { loadHandlers } from "../api/respond.js";
 import { assemble, type Services } from "../app.js";
 import type { Settings } from "../config/settings.js";
 import { DiskStorage } from "../storage/disk.js";
@@ -27,7 +28,11 @@ type Registrations = () => Promise<{ register(services: AllLazy<Services>): void
  */
 export function createHost(settings: Settings, registrations: Registrations, log: Log): Host {
   const functions: Lazy<Functions> = lazy(async () => {
-    const [{ Functions }, { register }] = await Promise.all([import("./functions.js"), registrations()]);
+    const [{ Functions }, { register }] = await Promise.all([
+      import("./functions.js"),
+      registrations(),
+      loadHandlers(),
+    ]);
     connectDurableClient(engine);
     return new Functions(() => register(services), log);
   });

@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { type Config, configLoader } from "../config/load.js";
-import { webUrl } from "../config/urls.js";
+import { webUrl } from "../config/service.js";
 import { variantSchema } from "../config/variants.js";
 import type { Workflow } from "../config/workflows.js";
 import { UserError } from "../errors.js";

@@ -53,11 +53,11 @@ function createSender(settings: Settings): ModelClient {
   const connections: Record<string, Promise<MessagesApi>> = {};
 
   return async ({ phase, model, params, maxOutput }, { caller, signal, onText }) => {
-    const { gateway, name } = routeTo(model);
-    const problem = gateway.findProblem(settings);
+    const { provider, name } = routeTo(model);
+    const problem = provider.findProblem(settings);
     if (problem) return { kind: "fatal", reason: problem };
-    const connection = connections[gateway.name] ?? gateway.connect(settings);
-    connections[gateway.name] = connection;
+    const connection = connections[provider.name] ?? provider.connect(settings);
+    connections[provider.name] = connection;
     const messages = await connection;
     const headers = {
       "x-sixphase-run": caller.id,
@@ -80,7 +80,7 @@ function createSender(settings: Settings): ModelClient {
         return { kind: "outage", reason: "The reply broke off.", usage, uncounted };
       return { kind: "reply", message, usage };
     } catch (error) {
-      return { ...classifyFailure(error, gateway, name), usage, uncounted };
+      return { ...classifyFailure(error, provider, name), usage, uncounted };
     } finally {
       clearTimeout(silence);
     }

@@ -1,6 +1,6 @@
 import { APIError } from "@anthropic-ai/sdk";
 import { messageOf } from "../errors.js";
-import type { Gateway } from "./providers.js";
+import type { Provider } from "./providers.js";
 
 export type Failure =
   /** Worth trying again later, unchanged. */
@@ -21,7 +21,7 @@ const STATUS_OF_TYPE: Record<string, number> = {
   request_too_large: 413,
 };
 
-export function classifyFailure(error: unknown, gateway: Gateway, model: string): Failure {
+export function classifyFailure(error: unknown, provider: Provider, model: string): Failure {
   // Anything else is a connection that failed, or a stream that broke off.
   if (!(error instanceof APIError)) return { kind: "outage", reason: messageOf(error) };
 
@@ -32,18 +32,18 @@ export function classifyFailure(error: unknown, gateway: Gateway, model: string)
     ([400, 422].includes(status ?? 0) && /\bimage/i.test(detail)) ||
     /image input is not supported/i.test(detail)
   )
-    return { kind: "bad_image", reason: `${gateway.name} answered ${status}: ${detail}` };
+    return { kind: "bad_image", reason: `${provider.name} answered ${status}: ${detail}` };
   if (status === undefined || status >= 500 || [408, 409, 429].includes(status)) {
     const reason = [status, error.type, detail].filter(Boolean).join(" ");
     return { kind: "outage", reason, retryAfterMs: retryAfter(error.headers) };
   }
 
-  const reason = `${gateway.name} answered ${status}: ${detail}`;
+  const reason = `${provider.name} answered ${status}: ${detail}`;
   if (status === 413 || /prompt is too long|context (window|limit)/i.test(detail)) {
     return { kind: "too_long", reason };
   }
   if (status === 400 && /thinking.*block|signature/i.test(detail)) return { kind: "stale_thinking", reason };
-  const advice = gateway.advice(model)[status];
+  const advice = provider.advice(model)[status];
   return { kind: "fatal", reason: advice ? `${reason}. ${advice}` : reason };
 }
 

@@ -1,11 +1,11 @@
 import type Anthropic from "@anthropic-ai/sdk";
-import type { Model, Provider } from "../config/models.js";
+import type { Model, ProviderName } from "../config/models.js";
 import type { Settings } from "../config/settings.js";
 import { isHttpUrl } from "../config/urls.js";
 
 export type MessagesApi = Pick<Anthropic["messages"], "stream" | "countTokens">;
 
-export interface Gateway {
+export interface Provider {
   name: string;
   /** Why no call could succeed with these settings. The SDK would report each as a connection error, to be waited out. */
   findProblem(settings: Settings): string | undefined;
@@ -18,7 +18,7 @@ export interface Gateway {
 const OPTIONS = { maxRetries: 0, openTelemetry: false } as const;
 const FOUNDRY_SCOPE = "https://ai.azure.com/.default";
 
-const anthropic: Gateway = {
+const anthropic: Provider = {
   name: "The Anthropic API",
   findProblem({ apiKey, baseUrl }) {
     if (apiKey) return badKey("ANTHROPIC_API_KEY", apiKey) ?? badUrl("ANTHROPIC_BASE_URL", baseUrl);
@@ -35,7 +35,7 @@ const anthropic: Gateway = {
   }),
 };
 
-const foundry: Gateway = {
+const foundry: Provider = {
   name: "Microsoft Foundry",
   findProblem(settings) {
     const { apiKey, resource, baseURL } = foundrySettings(settings);
@@ -62,19 +62,19 @@ const foundry: Gateway = {
   }),
 };
 
-export const GATEWAYS: Record<Provider, Gateway> = { anthropic, foundry };
+export const PROVIDERS: Record<ProviderName, Provider> = { anthropic, foundry };
 
 /** Where a model is served, and what it is called there. */
 export function routeTo({ id, provider = "anthropic", deployment = id }: Model): {
-  gateway: Gateway;
+  provider: Provider;
   name: string;
 } {
-  return { gateway: GATEWAYS[provider], name: provider === "foundry" ? deployment : id };
+  return { provider: PROVIDERS[provider], name: provider === "foundry" ? deployment : id };
 }
 
 /** Whether there is any way to a model. Without one, carrying on with a run could only fail it. */
 export function canReachModel(settings: Settings): boolean {
-  return Object.values(GATEWAYS).some((gateway) => !gateway.findProblem(settings));
+  return Object.values(PROVIDERS).some((provider) => !provider.findProblem(settings));
 }
 
 function foundrySettings({ env }: Settings): { apiKey?: string; resource?: string; baseURL?: string } {

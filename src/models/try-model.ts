@@ -8,19 +8,19 @@ const TIME_LIMIT_MS = 15_000;
 
 /** Has the API count a word's tokens, which is free. Rejects if the key or the model is refused, and else resolves to any doubt. */
 export async function tryModel(model: Model, settings: Settings): Promise<string | undefined> {
-  const { gateway, name } = routeTo(model);
+  const { provider, name } = routeTo(model);
   try {
-    const api = await gateway.connect(settings);
+    const api = await provider.connect(settings);
     await api.countTokens(
       { model: name, messages: [{ role: "user", content: "Hello" }] },
       { timeout: TIME_LIMIT_MS },
     );
     return undefined;
   } catch (error) {
-    const { kind, reason } = classifyFailure(error, gateway, name);
+    const { kind, reason } = classifyFailure(error, provider, name);
     if (kind === "outage")
       throw new UserError(
-        `${gateway.name} could not be reached: ${reason} Check the network, and the base URL if one is set.`,
+        `${provider.name} could not be reached: ${reason} Check the network, and the base URL if one is set.`,
       );
     // A proxy may serve messages and nothing else.
     const lacksRoute = Object(error).status === 404 && !/model|deployment/i.test(Object(error).message);

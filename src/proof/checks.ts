@@ -19,6 +19,8 @@ export interface CheckRun {
   results: CheckResult[];
   /** A line for each check, then its output. Failures come last, where a cut keeps them. */
   report: string;
+  /** The part of it about those that failed. */
+  failures: string;
 }
 
 interface CheckOptions {
@@ -36,7 +38,12 @@ export async function runChecks(
 ): Promise<CheckRun> {
   if (!(shell instanceof Shell)) {
     const { command, exitCode, report } = shell;
-    return { passed: false, results: [{ command, passed: false, exit_code: exitCode }], report };
+    return {
+      passed: false,
+      results: [{ command, passed: false, exit_code: exitCode }],
+      report,
+      failures: report,
+    };
   }
   const { run, checkout } = shell.context;
   const network = hasNetwork(workflow ?? run.spec.workflow);
@@ -55,7 +62,12 @@ export async function runChecks(
     (fault ? failures : passes).push(`${heading}\n${result.output}`.trimEnd());
   }
   const tally = checks.length > 1 ? [`${passes.length} of ${checks.length} checks passed.`] : [];
-  return { passed: failures.length === 0, results, report: [...tally, ...passes, ...failures].join("\n\n") };
+  return {
+    passed: failures.length === 0,
+    results,
+    report: [...tally, ...passes, ...failures].join("\n\n"),
+    failures: failures.join("\n\n"),
+  };
 }
 
 function faultIn(result: ShellResult, { prints = "" }: Check): string | undefined {

@@ -11,7 +11,7 @@ import { loadSkills } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import type { Workflow } from "../config/workflows.js";
 import { UserError } from "../errors.js";
-import { GATEWAYS } from "../models/providers.js";
+import { PROVIDERS } from "../models/providers.js";
 import { tagged } from "./markup.js";
 import type { RunSpec } from "./spec.js";
 
@@ -75,7 +75,7 @@ export async function pinWorkflow<Cue extends string>(
 
 /** Refuses to start work that the service's own settings would doom. */
 export function requireReady(config: Pick<Config, "models" | "service">, settings: Settings): void {
-  const problem = GATEWAYS[config.models.provider].findProblem(settings);
+  const problem = PROVIDERS[config.models.provider].findProblem(settings);
   if (problem) throw new UserError(problem, 503);
   if (config.service.webhook_url && !settings.webhookSecret) {
     throw new UserError(

@@ -16,7 +16,10 @@ export interface RunPlan {
 
   result: Result;
 
-  /** An `unattended` run asks nobody and posts no webhook. An `isolated` one also touches nothing outside its checkout. */
+  /**
+   * An `unattended` run asks nobody and posts no webhook. An `isolated` one also touches nothing outside its checkout.
+   * Whoever pins the run must narrow its workflow with the function of the same name, as is done for its children.
+   */
   reach: "attended" | "unattended" | "isolated";
 
   /** The caps that it shares with other runs, besides its own. */

@@ -7,7 +7,7 @@ import type { Profile } from "../config/repository.js";
 import type { ServiceConfig } from "../config/service.js";
 import type { Skill } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
-import type { ModelRole, Workflow } from "../config/workflows.js";
+import type { ModelPurpose, Workflow } from "../config/workflows.js";
 import type { Source } from "../workspace/git/location.js";
 import type { Attachment } from "./attachments.js";
 import type { Role } from "./role.js";
@@ -24,7 +24,7 @@ export interface RunSpec {
   thinking_level: ThinkingLevel;
   /** The rule that chose the level. */
   thinking_level_source: "workflow" | "request" | "category" | "retry" | "flag";
-  models: Record<ModelRole, Model>;
+  models: Record<ModelPurpose, Model>;
   /** The small model that screens the task and messages, if the operator chose one. */
   classifier?: Model;
   guardrails: Guardrails;

@@ -4,7 +4,7 @@ import { get as getHttp, type IncomingMessage } from "node:http";
 import { get as getHttps } from "node:https";
 import type { LookupFunction } from "node:net";
 import { z } from "zod";
-import { webUrl } from "../config/urls.js";
+import { webUrl } from "../config/service.js";
 import { messageOf } from "../errors.js";
 import { Denial } from "../safety/guards/denial.js";
 import { vetUrl } from "../safety/guards/network.js";

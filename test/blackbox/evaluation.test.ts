@@ -79,6 +79,13 @@ describe.concurrent("an evaluation", () => {
     expect(record.trials[0].reason).toBe("Graded without the agent's changes to test/add.sh.");
   });
 
+  test("keeps the reason for a failure, however much a passing check prints", { tags: "slow" }, async () => {
+    const hidden_checks = ["seq 1 3000", "echo the reason; seq 1 1500; false"];
+    const record = await evaluated(service, { tasks: [sumTask("loud", scripted(FIX), { hidden_checks })] });
+    const { events } = await service.get(`runs/${record.trials[0].grader_id}/events`);
+    expect(events.find(({ type }) => type === "verification").output).toMatch(/^FAILED: .*\nthe reason/);
+  });
+
   test.skipIf(!hasSandbox)(
     "shows the agent neither other commits nor a suite kept in the repository",
     { tags: "slow" },

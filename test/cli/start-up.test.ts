@@ -59,11 +59,12 @@ describe.concurrent("what a command loads", () => {
     expect(packages().filter(isOptionalSdk)).toEqual([]);
   });
 
-  test("nor does serve", async () => {
+  test("nor does serve, which loads every route before an upgrade can replace it", async () => {
     const running = start("main.js", ["serve", "--port", "0"], folderWith());
     await running.printed(/Listening on/);
     await running.kill("SIGTERM");
     expect(running.packages()).toContain("durable-functions");
+    expect(running.imported()).toMatch(/chunks\/steering-/);
     expect(running.packages().filter(isOptionalSdk)).toEqual([]);
   });
 });

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { findRemote, remotesSchema } from "../../src/config/remotes.js";
 import { parseLayers, parseYamlFile } from "../../src/config/yaml-file.js";
 import { asText } from "../../src/workspace/forges/markdown.js";
-import { DeliveryError, openPullRequest } from "../../src/workspace/forges/pull-request.js";
+import { ForgeError, openPullRequest } from "../../src/workspace/forges/pull-request.js";
 import { gitCredentials } from "../../src/workspace/git/credentials.js";
 import { Git, transportFor, WITHOUT_USER_CONFIG } from "../../src/workspace/git/git.js";
 import { startForge } from "../stand-in/forges.js";
@@ -193,7 +193,7 @@ describe.each([
     ["a URL of another shape", { repo: `${server.url}/shop` }, /is not an? (GitHub|Azure DevOps) URL/],
   ])("fails for good with %s", async (_, options, message) => {
     const error = await failureOf(open("refused", options));
-    expect(error).toBeInstanceOf(DeliveryError);
+    expect(error).toBeInstanceOf(ForgeError);
     expect(error).toMatchObject({ isPermanent: true, message: expect.stringMatching(message) });
   });
 

@@ -27,8 +27,10 @@ export async function grade(step: Step, evaluations: EvaluationStore): Promise<S
     await moveTo(step, history, await withChange(step, history, hidden, graded, task));
   });
 
-  const { passed, report } = await checkTree(await openCheckout(step), { checks: task.hidden_checks ?? [] });
-  return concludeCheck(step, passed ? undefined : report, "The hidden checks failed.");
+  const { passed, failures } = await checkTree(await openCheckout(step), {
+    checks: task.hidden_checks ?? [],
+  });
+  return concludeCheck(step, passed ? undefined : failures, "The hidden checks failed.");
 }
 
 async function withHiddenFiles(history: History, tree: string, task: PinnedTask): Promise<string> {

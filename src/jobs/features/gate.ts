@@ -29,7 +29,7 @@ export async function gate(step: Step): Promise<StepOutcome<null>> {
 
   const merged = await checkTree(await openCheckout(step));
   requireChecksCanRun(step);
-  const failure = merged.passed ? e2e && (await failingFeature(step, merged, e2e, by)) : merged.report;
+  const failure = merged.passed ? e2e && (await failingFeature(step, merged, e2e, by)) : merged.failures;
   return concludeCheck(step, failure, "The gate failed on the merged tree.");
 }
 

@@ -46,7 +46,7 @@ export async function findInstructions(
 export async function giveInstructions(
   available: readonly InstructionFile[],
   paths: readonly string[],
-  room: GuidanceBudget,
+  budget: GuidanceBudget,
   { run, history, secrets, emit }: GuidanceContext & { history: Objects },
 ): Promise<void> {
   for (const { path, file } of available) {
@@ -57,7 +57,7 @@ export async function giveInstructions(
     if (isGiven || !paths.some((touched) => `${touched}/`.startsWith(folder))) continue;
 
     const whole = new TextDecoder().decode(await readAtStart(history, run.spec, file));
-    const fitted = room.take(
+    const fitted = budget.take(
       secrets.redact(whole.trim()),
       `read_file(${JSON.stringify({ path })})`,
       MOST_BYTES,

@@ -71,14 +71,14 @@ export function isLoaded({ progress }: Run, name: string): boolean {
 export function loadSkill(
   { name, body, source, folder, permissions }: Skill,
   by: EventOf<"skill">["by"],
-  room: GuidanceBudget,
+  budget: GuidanceBudget,
   { secrets, emit }: GuidanceContext,
 ): void {
   const read = (file: string): string =>
     source === "config"
       ? `use_skill(${JSON.stringify({ name, file })})`
       : `read_file(${JSON.stringify({ path: `${folder}/${file}` })})`;
-  const { text, cut } = room.take(secrets.redact(body), read(SKILL_FILE));
+  const { text, cut } = budget.take(secrets.redact(body), read(SKILL_FILE));
   const notes = [
     `To read a file of this skill: ${read("FILE")}`,
     ...(permissions

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { messageOf } from "../../errors.js";
 import { basicCredentials } from "../git/credentials.js";
 
-export class DeliveryError extends Error {
+export class ForgeError extends Error {
   constructor(
     message: string,
     /** Whether the same request would fail again until a person changes something. */
@@ -33,7 +33,7 @@ export interface Forge {
   create(request: Wording & { head: string; base: string; draft: boolean }): Promise<PullRequest>;
   update(id: number, wording: Wording): Promise<void>;
   /** Whether `create` failed because such a pull request is already open. */
-  isDuplicate(error: DeliveryError): boolean;
+  isDuplicate(error: ForgeError): boolean;
 }
 
 export interface Connection {
@@ -57,14 +57,14 @@ const complaintSchema = z.object({
 
 export function connect({ name, url, headers, token, tokenAdvice }: Connection): Call {
   return async (method, path, reply, body) => {
-    const failure = (what: string, advice: string, isPermanent: boolean, status?: number): DeliveryError => {
+    const failure = (what: string, advice: string, isPermanent: boolean, status?: number): ForgeError => {
       // A proxy may quote the request in its reply. The cut comes second, or it could leave half a token.
       const safe = what
         .replaceAll(basicCredentials(token), "[token]")
         .replaceAll(token, "[token]")
         .slice(0, 600);
       const address = `${url}${path}`.replace(/\?.*/, "");
-      return new DeliveryError(`${name}: ${method} ${address} ${safe}. ${advice}`, isPermanent, status);
+      return new ForgeError(`${name}: ${method} ${address} ${safe}. ${advice}`, isPermanent, status);
     };
 
     let response: Response;

@@ -1,7 +1,7 @@
 import type { Environment } from "../../config/settings.js";
 import { messageOf, UserError } from "../../errors.js";
 import type { Source } from "../git/location.js";
-import { DeliveryError, openPullRequest } from "./pull-request.js";
+import { ForgeError, openPullRequest } from "./pull-request.js";
 
 export interface Proposal {
   head: string;
@@ -26,7 +26,7 @@ export async function proposeChange(
   try {
     return { url: await openPullRequest({ ...proposal, remote, repo, base: branch }, env) };
   } catch (error) {
-    const isPassing = !(error instanceof UserError) && !(error instanceof DeliveryError && error.isPermanent);
+    const isPassing = !(error instanceof UserError) && !(error instanceof ForgeError && error.isPermanent);
     if (isPassing && earlierTries + 1 < MOST_TRIES) throw error;
     return { notice: `${proposal.head} was pushed, but no pull request was opened. ${messageOf(error)}` };
   }

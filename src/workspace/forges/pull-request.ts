@@ -2,11 +2,11 @@ import type { Remote } from "../../config/remotes.js";
 import type { Environment } from "../../config/settings.js";
 import { UserError } from "../../errors.js";
 import { azureDevOps } from "./azure-devops.js";
-import { DeliveryError, type Forge } from "./forge.js";
+import { type Forge, ForgeError } from "./forge.js";
 import { gitHub } from "./github.js";
 import { fitBody, fitTitle } from "./markdown.js";
 
-export { DeliveryError };
+export { ForgeError };
 
 export interface PullRequestRequest {
   remote: Remote;
@@ -40,25 +40,25 @@ export async function openPullRequest(request: PullRequestRequest, env: Environm
   if (earlier) return earlier;
   const base = request.base ?? (await forge.defaultBranch());
   if (!base)
-    throw new DeliveryError(`${request.repo} has no default branch. Set one, or name a branch as ref.`, true);
+    throw new ForgeError(`${request.repo} has no default branch. Set one, or name a branch as ref.`, true);
   try {
     return (await forge.create({ ...wording, head, base, draft })).url;
   } catch (error) {
-    if (!(error instanceof DeliveryError && forge.isDuplicate(error))) throw error;
+    if (!(error instanceof ForgeError && forge.isDuplicate(error))) throw error;
     // Another try at this step got there first. If its pull request is not listed yet, it soon will be.
     const raced = await updateOpen();
     if (raced) return raced;
-    throw new DeliveryError(`A pull request for ${head} is open but not listed yet. Try again later.`, false);
+    throw new ForgeError(`A pull request for ${head} is open but not listed yet. Try again later.`, false);
   }
 }
 
 function forgeFor({ remote, repo }: PullRequestRequest, env: Environment): Forge {
   if (!remote.provider) {
-    throw new DeliveryError(`remotes: set provider to github or azure-devops for ${repo}.`, true);
+    throw new ForgeError(`remotes: set provider to github or azure-devops for ${repo}.`, true);
   }
   try {
     return { github: gitHub, "azure-devops": azureDevOps }[remote.provider](remote, new URL(repo), env);
   } catch (error) {
-    throw error instanceof UserError ? new DeliveryError(error.message, true) : error;
+    throw error instanceof UserError ? new ForgeError(error.message, true) : error;
   }
 }
