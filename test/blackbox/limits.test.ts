@@ -11,6 +11,7 @@ const service = useService(
   { SIXPHASE_REPOS: `${allowed}, http://127.0.0.1:1/team` },
 );
 const configure = (text) => folderWith({ "service.yaml": text }, service.configFolder);
+const spent = async () => (await service.get("runs")).runs.reduce((sum, { cost_usd }) => sum + cost_usd, 0);
 
 const repo = join(allowed, "project");
 git(allowed, "clone", "-q", repoWith(BUGGY), repo);
@@ -80,7 +81,7 @@ describe("limits", () => {
     });
     const runs = await Promise.all(Array.from({ length: 8 }, () => service.run({ action }, { repo })));
 
-    const total = (await service.get("runs")).runs.reduce((sum, { cost_usd }) => sum + cost_usd, 0);
+    const total = await spent();
     expect(total).toBeLessThanOrEqual(1.5);
     expect(total).toBeGreaterThan(1.4);
     for (const { record } of runs)
@@ -93,7 +94,7 @@ describe("limits", () => {
   test("a run waits for calls in flight to give back what they hold, and does not fail", {
     tags: "slow",
   }, async () => {
-    configure("daily_cost_usd: 1.8");
+    configure(`daily_cost_usd: ${(await spent()) + 0.3}`);
     const gate = held(say("Cheap."));
     const first = await service.start({ action: [gate] }, { repo });
     await gate.requested;
