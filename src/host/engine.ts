@@ -78,9 +78,7 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
   }
 
   async raise(id: string, name: string, input: string): Promise<boolean> {
-    const journal = this.journal(id);
-    if (!(await journal.read())) return false;
-    await journal.raise(name, input);
+    if (!(await this.journal(id).raise(name, input))) return false;
     if (this.#isServing) this.adopt(id);
     return true;
   }

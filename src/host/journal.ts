@@ -75,16 +75,21 @@ export class Journal {
     return toHistory(episode);
   }
 
-  async remove(): Promise<void> {
-    await this.storage.remove(this.#mailbox);
-    await this.storage.remove(this.#key);
+  remove(): Promise<void> {
+    return this.#withMailbox(async () => {
+      await this.storage.remove(this.#mailbox);
+      await this.storage.remove(this.#key);
+    });
   }
 
-  raise(name: string, input: string): Promise<void> {
-    return this.storage.put(
-      `${this.#mailbox}/${Date.now()}-${randomUUID()}.json`,
-      toDocument({ name, input }),
-    );
+  /** Resolves to false if the orchestration has ended, or never began. */
+  raise(name: string, input: string): Promise<boolean> {
+    return this.#withMailbox(async () => {
+      if (!(await this.storage.get(this.#key))) return false;
+      const key = `${this.#mailbox}/${Date.now()}-${randomUUID()}.json`;
+      await this.storage.put(key, toDocument({ name, input }));
+      return true;
+    });
   }
 
   async nextRaised(): Promise<RaisedEvent | undefined> {
@@ -92,6 +97,11 @@ export class Journal {
     const key = `${this.#mailbox}/${first}`;
     const event = first && (await getDocument<{ name: string; input: string }>(this.storage, key));
     return event ? { ...event, remove: () => this.storage.remove(key) } : undefined;
+  }
+
+  /** An event may arrive just as the orchestration ends and its mailbox is removed. */
+  #withMailbox<T>(work: () => Promise<T>): Promise<T> {
+    return this.storage.exclusive(this.#mailbox, work);
   }
 
   get #key(): string {

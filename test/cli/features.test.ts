@@ -129,7 +129,8 @@ describe.concurrent("sixphase features", () => {
     await until(() => requestsOf("coder", "A")[0]);
     const [, id] = (await running.kill("SIGINT")).stderr.match(/sixphase resume (features-\w+)/);
 
-    expect((await cli(["cancel", id], { ...env, ANTHROPIC_API_KEY: "" })).code).toBe(0);
+    const cancelled = await cli(["cancel", id], { ...env, ANTHROPIC_API_KEY: "" });
+    expect(cancelled.code, cancelled.stderr).toBe(0);
     expect((await cli(["show", id], env)).stdout).toContain("cancelled: 0 of 1");
     expect((await cli(["resume"], env)).stderr).toContain("nothing to resume");
   });
