@@ -16,7 +16,7 @@ import { Step, type StepServices, stop } from "./step.js";
 const BEFORE_PRECHECK: string[] = ["prepare", "runTools"] satisfies StepName[];
 /** The steps that can follow these do nothing that cannot be repeated before they sync the log, so they need not wait for it. */
 const SYNCED_MEANWHILE: string[] = ["think", "runTools"] satisfies StepName[];
-const LONGEST_POOL_WAIT_MS = 60_000;
+const LONGEST_SANDBOX_WAIT_MS = 60_000;
 
 type Work<Args> = (step: Step, args: Args) => Promise<StepOutcome>;
 
@@ -119,7 +119,7 @@ async function perform(step: Step, activity: () => Promise<StepOutcome>): Promis
       if (until.kind === "child") return { kind: "delegate", runId: until.runId, policy: until.policy };
       if (!signal.aborted) return ask(step, until.question);
     }
-    if (error instanceof HostUnavailable && !signal.aborted) return waitForPool(step, error);
+    if (error instanceof HostUnavailable && !signal.aborted) return waitForSandbox(step, error);
     services.workspaces.markInterrupted(run.id);
     if (signal.aborted) return stop("cancelled");
     if (error instanceof WorkspaceError || error instanceof DamagedError)
@@ -171,9 +171,9 @@ function allThatIsLeft({ spec, progress }: Run): Progress {
   return child;
 }
 
-/** A full pool is no fault of the run's, so it waits, holding no worker, for as long as that takes. */
-function waitForPool(step: Step, { message, retryAfterMs }: HostUnavailable): Promise<StepOutcome<never>> {
-  const wait = Math.min(Math.max(retryAfterMs ?? 0, 1000 * 2 ** step.call.attempt), LONGEST_POOL_WAIT_MS);
+/** A host with no sandbox to give is no fault of the run's, so it waits, holding no worker, for as long as that takes. */
+function waitForSandbox(step: Step, { message, retryAfterMs }: HostUnavailable): Promise<StepOutcome<never>> {
+  const wait = Math.min(Math.max(retryAfterMs ?? 0, 1000 * 2 ** step.call.attempt), LONGEST_SANDBOX_WAIT_MS);
   // Spread out, so that the runs which were turned away together do not come back together.
   return retryLater(step, message, Math.ceil(wait * (1 + Math.random() / 4)));
 }

@@ -154,7 +154,8 @@ export class Budgets {
 
   /** For showing. Of a damaged ledger it is only what can still be read. */
   async spentFrom(key: string): Promise<number> {
-    return (await this.#spent(key)) ?? readableSpending(this.storage, ledgerOn(key, Date.now()));
+    const spent = await unlessDamaged(this.#ledger(key).use((ledger) => ledger.spent()));
+    return spent ?? readableSpending(this.storage, ledgerOn(key, Date.now()));
   }
 
   /** What a run's later calls can count on. Other runs may use up their blocks. */
@@ -174,10 +175,6 @@ export class Budgets {
     }
   }
 
-  #spent(key: string): Promise<number | undefined> {
-    return unlessDamaged(this.#ledger(key).use((ledger) => ledger.spent()));
-  }
-
   #ledger(key: string): CurrentLedger {
     return this.#ledgers.memo(ledgerOn(key, Date.now()));
   }
@@ -195,8 +192,7 @@ function lineFor(
   const maxOutput = Math.min(wanted, affordableOutput(model, inputAtMost, left));
   const usd = worstCase(model, inputAtMost, maxOutput);
   const payer = own?.payer;
-  const reserved =
-    cap.inBlocks && payer && blockSize(usd, payer, left, own.max_cost_usd - own.spent - own.unconfirmed.usd);
+  const reserved = cap.inBlocks && payer && blockSize(usd, payer, left, dollarsLeft(own));
   const by = payer?.id;
   const line = reserved ? { id: randomUUID(), usd: reserved, by, is_block: true as const } : { id, usd, by };
   return { kind: "held", maxOutput, line };
@@ -228,7 +224,7 @@ function outputWithin(own: Allowance, request: ModelRequest): number | string {
   const { max_cost_usd, max_total_tokens = Number.POSITIVE_INFINITY, spent, usage, unconfirmed } = own;
   const { model, inputAtMost } = request;
 
-  const byCost = affordableOutput(model, inputAtMost, max_cost_usd - spent - unconfirmed.usd);
+  const byCost = affordableOutput(model, inputAtMost, dollarsLeft(own));
   if (byCost < LEAST_OUTPUT) {
     const lost =
       unconfirmed.usd > 0 ? `, and up to $${unconfirmed.usd.toFixed(4)} more on interrupted calls` : "";
@@ -241,4 +237,8 @@ function outputWithin(own: Allowance, request: ModelRequest): number | string {
     return `The run has used ${used} of its ${max_total_tokens} tokens, and the next call might not fit. Raise max_total_tokens.`;
   }
   return Math.min(request.maxOutput, model.max_output_tokens, byCost, byTokens);
+}
+
+function dollarsLeft({ max_cost_usd, spent, unconfirmed }: Allowance): number {
+  return max_cost_usd - spent - unconfirmed.usd;
 }

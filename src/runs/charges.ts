@@ -36,6 +36,7 @@ export class Charges {
     return this.#open && { ...this.#open, left: this.#open.usd - this.#costOf(this.#open.calls) };
   }
 
+  /** What the shared caps count for the calls to models with no price. */
   get assumedCost(): number {
     return this.#costOf(this.#assumed);
   }

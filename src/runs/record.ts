@@ -88,7 +88,7 @@ export const runRecordSchema = z.object({
 export type RunRecord = z.infer<typeof runRecordSchema>;
 
 export function recordOf(run: Run): RunRecord {
-  const { spec, progress, assumedCost, events } = run;
+  const { spec, progress, charges, events } = run;
   const { finished, pendingApprovals } = progress;
   const activity = pendingApprovals.length > 0 ? "waiting" : "running";
   return {
@@ -126,7 +126,7 @@ export function recordOf(run: Run): RunRecord {
     flags: { tests_changed: [], check_definitions_changed: [], dependencies_changed: [], ...finished?.flags },
     cost_usd: progress.cost,
     unconfirmed_cost_usd: Number(progress.unconfirmed.usd.toFixed(8)),
-    assumed_cost_usd: Number(assumedCost.toFixed(8)) || undefined,
+    assumed_cost_usd: Number(charges.assumedCost.toFixed(8)) || undefined,
     max_cost_usd: spec.workflow.max_cost_usd,
     sandbox_seconds: sessionSeconds(run, Date.parse(events.at(-1)?.time ?? spec.created_at)),
     context_budget: spec.workflow.context_budget,

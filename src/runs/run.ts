@@ -92,11 +92,6 @@ export class Run {
     );
   }
 
-  /** What the shared caps count for its calls to models with no price. */
-  get assumedCost(): number {
-    return this.charges.assumedCost;
-  }
-
   get block(): BlockHolder["block"] {
     return this.charges.openBlock;
   }

@@ -15,7 +15,7 @@ import { type OnStored, Run, type StoredEntry } from "./run.js";
 import { CLAIM_SHAPE, MESSAGE_SHAPE, PAST_SHAPE } from "./shapes.js";
 import type { RunSpec } from "./spec.js";
 import { Specs, specKey } from "./specs.js";
-import { type StoredSpec, upgradeSpec } from "./upgrade.js";
+import { type StoredSpec, upgradeRecord, upgradeSpec } from "./upgrade.js";
 
 /** Finds damage in what the host keeps of an orchestration. Only the embedded host can look. */
 export type ExamineEngine = (id: string) => Promise<DamagedError | undefined>;
@@ -162,8 +162,7 @@ export class RunStore {
   async record(id: string): Promise<RunRecord | undefined> {
     const saved = isRunId(id) && (await orDamage(getDocument<RunRecord>(this.storage, recordKey(id))));
     if (saved && !(saved instanceof DamagedError)) {
-      // Sandbox time was not counted before format 8. Any other field that an earlier release left out, the log has.
-      const record = { ...saved, sandbox_seconds: saved.sandbox_seconds ?? null };
+      const record = upgradeRecord(saved);
       if (runRecordSchema.safeParse(record).success) return record;
     }
     const run = await this.find(id);

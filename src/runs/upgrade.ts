@@ -1,4 +1,4 @@
-// Reads what formats 1 and 2 stored. There a run's role was spread over optional fields of its spec and of its
+// Reads what earlier formats stored. In 1 and 2 a run's role was spread over optional fields of its spec and of its
 // orchestration's input, and the core knew two tools by name.
 
 import type { ActivityCall } from "../loop/protocol.js";
@@ -86,4 +86,9 @@ export function upgradeEvent<Body extends EventBody>(event: Body): Body {
   if (event.type !== "tool_result" || event.is_error) return event;
   if (event.tool === "rollback") return { ...event, reverted: true };
   return event.tool === "request_plan" ? { ...event, wants_plan: true } : event;
+}
+
+/** Fills in what no earlier run could have had. Any other field that a saved record lacks, its log has. */
+export function upgradeRecord<Saved extends object>(saved: Saved): Saved {
+  return { sandbox_seconds: null, ...saved };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Settings } from "../config/settings.js";
 import { messageOf } from "../errors.js";
+import { within } from "../system/time-limit.js";
 import { clip } from "../text.js";
 import { connect } from "./exporters.js";
 import { Refusal } from "./refusal.js";
@@ -18,21 +18,14 @@ const LIMIT_SECONDS = 30;
 
 /** Sends by a connection of its own, so that no other batch's fate is taken for its. */
 export async function probe(target: Target, settings: Settings): Promise<ProbeResult> {
-  const done = new AbortController();
-  const giveUp = async (): Promise<never> => {
-    await sleep(LIMIT_SECONDS * 1000, undefined, { signal: done.signal });
-    throw new Error(`it did not answer within ${LIMIT_SECONDS} seconds`);
-  };
   try {
-    await Promise.race([sendProbe(target, settings), giveUp()]);
+    await within(LIMIT_SECONDS, () => sendProbe(target, settings));
     return { destination: target.kind, accepted: true };
   } catch (error) {
     const isDenied = error instanceof Refusal && error.isDenied;
     const said = clip(messageOf(error), 300);
     const reason = isDenied ? `${said.replace(/\.$/, "")}. ${remedyForDenial(target)}` : said;
     return { destination: target.kind, accepted: false, reason, isDenied };
-  } finally {
-    done.abort();
   }
 }
 

@@ -4,7 +4,7 @@ import type { Environment } from "../../config/settings.js";
 import { isHttpUrl } from "../../config/urls.js";
 import { messageOf, UserError } from "../../errors.js";
 import { ok, type Part, problem, untried, type Verdict } from "../../jobs/deployment/findings.js";
-import { TimeIsUp, within } from "../../jobs/deployment/time-limit.js";
+import { TimeIsUp, within } from "../../system/time-limit.js";
 import type { Finding } from "./finding.js";
 import { type Examined, SLACK_SECONDS, takeFix, takeQuestions } from "./scripted-runs.js";
 

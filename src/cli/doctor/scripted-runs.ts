@@ -10,7 +10,7 @@ import {
   untried,
   type Verdict,
 } from "../../jobs/deployment/findings.js";
-import { poll, TimeIsUp, within } from "../../jobs/deployment/time-limit.js";
+import { poll, TimeIsUp, within } from "../../system/time-limit.js";
 
 export type Examined = Verdict & { subject: string };
 

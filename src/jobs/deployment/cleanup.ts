@@ -3,12 +3,12 @@ import { createdAt, isRunId } from "../../runs/id.js";
 import { cancel, isOrchestrating } from "../../runs/orchestration.js";
 import { ownerOf } from "../../runs/owner.js";
 import { unlessDamaged } from "../../storage/damage.js";
+import { poll } from "../../system/time-limit.js";
 import { removeRun } from "../retention/prune.js";
 import { ok, type Verdict } from "./findings.js";
 import { endMark, FOLDER, folderOf } from "./marks.js";
 import type { CheckServices } from "./runs.js";
 import { sampleFolder } from "./sample.js";
-import { poll } from "./time-limit.js";
 
 /** Longer than any check waits for a run, so that one which is under way elsewhere keeps its own. */
 const ABANDONED_AFTER_MS = 3_600_000;

@@ -1,9 +1,9 @@
 import type { DurableClient } from "durable-functions";
 import { type Inbox, inboxOf } from "../../loop/inbox.js";
 import { newRunId } from "../../runs/id.js";
+import { poll } from "../../system/time-limit.js";
 import { removeInbox } from "../retention/prune.js";
 import { ok, type Verdict } from "./findings.js";
-import { poll } from "./time-limit.js";
 
 /** Posts to an inbox that belongs to no run, so that it needs neither the run store nor an orchestration. */
 export async function tryEntity(durable: DurableClient, signal: AbortSignal): Promise<Verdict> {

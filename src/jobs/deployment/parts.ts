@@ -2,6 +2,7 @@
 
 import { requireReady } from "../../runs/pin.js";
 import type { SendToQueue } from "../../storage/storage.js";
+import { within } from "../../system/time-limit.js";
 import type { Telemetry } from "../../telemetry/telemetry.js";
 import { cleanUp } from "./cleanup.js";
 import { tryEntity } from "./entity.js";
@@ -12,7 +13,6 @@ import type { CheckServices } from "./runs.js";
 import { examineSecrets } from "./secrets.js";
 import { tryStorage } from "./storage.js";
 import { TELEMETRY_REMEDY, tryTelemetry } from "./telemetry.js";
-import { within } from "./time-limit.js";
 
 type Services = CheckServices & { sendToQueue: SendToQueue; telemetry: Telemetry };
 

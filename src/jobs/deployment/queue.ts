@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { isRunId, newRunId } from "../../runs/id.js";
 import type { SendToQueue, Storage } from "../../storage/storage.js";
+import { poll, within } from "../../system/time-limit.js";
 import { RETRY_QUEUE } from "../features/batch.js";
 import { ok, problem, type Verdict } from "./findings.js";
 import { folderOf } from "./marks.js";
 import { describeError } from "./remedies.js";
-import { poll, within } from "./time-limit.js";
 
 const probeSchema = z.strictObject({ deployment_check: z.string().refine(isRunId) });
 

@@ -3,6 +3,7 @@ import { UserError } from "../../errors.js";
 import { newRunId } from "../../runs/id.js";
 import { ensureStarted } from "../../runs/orchestration.js";
 import type { Run } from "../../runs/run.js";
+import { within } from "../../system/time-limit.js";
 import type { Workspaces } from "../../workspace/checkouts/workspaces.js";
 import type { JobServices } from "../services.js";
 import { problem, type ScriptedRun, type ScriptName } from "./findings.js";
@@ -10,7 +11,6 @@ import { judgeFix, judgeQuestions } from "./judge.js";
 import { endMark, folderOf } from "./marks.js";
 import { describeError, remediesFor } from "./remedies.js";
 import { scriptedSpec } from "./scripts.js";
-import { within } from "./time-limit.js";
 
 export type CheckServices = JobServices & { workspaces: Workspaces };
 

@@ -24,6 +24,6 @@ export function startRevision(
 /** The first run, and revisions that were asked for elsewhere, are on no ledger of the pull request's, but count. */
 export function noteSpending({ state }: Watch, { runs }: PullBranch): void {
   const isOffLedger = ({ spec: { role } }: Run): boolean => role.kind !== "revision" || !role.pull;
-  for (const { id, progress, assumedCost } of runs.filter(isOffLedger))
-    state.spent[id] = progress.spent + progress.unconfirmed.usd + assumedCost;
+  for (const { id, progress, charges } of runs.filter(isOffLedger))
+    state.spent[id] = progress.spent + progress.unconfirmed.usd + charges.assumedCost;
 }

@@ -2,11 +2,11 @@
 // neither are the user namespaces that it needs: root makes the other namespaces, and the command is another user.
 
 import { execFile } from "node:child_process";
-import { lstatSync, readlinkSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import type { WorkTree } from "../git/work-tree.js";
-import { ROOT_LINKS, TEMPORARY } from "../sandbox/bubblewrap.js";
+import { rootLinks, TEMPORARY } from "../sandbox/bubblewrap.js";
 import { type Confiner, GATEWAY_FOLDERS } from "../sandbox/policy.js";
 import { quote } from "../toolchains/shell.js";
 
@@ -39,7 +39,7 @@ export const asNobody: Confiner = (argv, { cwd, readable, hidden, writable, read
     ["mount", "-t", "proc", "-o", "X-mount.mkdir", "proc", staged("/proc")],
     ...devices(),
     ...TEMPORARY.map((path) => empty(path, "1777")),
-    ...ROOT_LINKS.filter(isLink).map((path) => ["ln", "-s", readlinkSync(path), staged(path)]),
+    ...rootLinks().map(({ path, target }) => ["ln", "-s", target, staged(path)]),
     // Later mounts cover earlier ones.
     ...readable.flatMap((path) => bind(path, "ro")),
     ...hidden.map(cover),
@@ -116,10 +116,6 @@ function cover(path: string): Step {
 
 function empty(path: string, mode: string): Step {
   return ["mount", "-t", "tmpfs", "-o", `X-mount.mkdir,mode=${mode}`, "tmpfs", staged(path)];
-}
-
-function isLink(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
 }
 
 function staged(path: string): string {

@@ -2,7 +2,7 @@ import { lstatSync, readlinkSync, statSync } from "node:fs";
 import type { Confiner, SandboxPolicy } from "./policy.js";
 
 /** On most systems these are symlinks into /usr, and programs name them. */
-export const ROOT_LINKS = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+const ROOT_LINKS = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 
 /** PostgreSQL and Chromium refuse to run as root, and in a sandbox root has no powers anyway. */
 const isRoot = process.getuid?.() === 0;
@@ -24,8 +24,6 @@ export const bubblewrapInContainer: Confiner = (argv, policy) =>
 
 function commandLine(argv: readonly string[], policy: SandboxPolicy, proc: readonly string[]): string[] {
   const { cwd, readable, hidden, writable, readOnly, masked, network } = policy;
-  const isLink = (path: string): boolean =>
-    lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
   const cover = (path: string): string[] =>
     statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
   return [
@@ -35,7 +33,7 @@ function commandLine(argv: readonly string[], policy: SandboxPolicy, proc: reado
     ...(isRoot ? AS_NOBODY : []),
     ...[...proc, "--dev", "/dev"],
     ...TEMPORARY.flatMap((path) => ["--tmpfs", path]),
-    ...ROOT_LINKS.filter(isLink).flatMap((path) => ["--symlink", readlinkSync(path), path]),
+    ...rootLinks().flatMap(({ path, target }) => ["--symlink", target, path]),
     // Later mounts cover earlier ones.
     ...readable.flatMap((path) => ["--ro-bind", path, path]),
     ...hidden.flatMap(cover),
@@ -44,4 +42,10 @@ function commandLine(argv: readonly string[], policy: SandboxPolicy, proc: reado
     ...masked.flatMap(cover),
     ...["--remount-ro", "/", "--chdir", cwd, "--", ...argv],
   ];
+}
+
+/** The folders at the root that this machine has as symlinks, which an empty root needs too. */
+export function rootLinks(): { path: string; target: string }[] {
+  const links = ROOT_LINKS.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());
+  return links.map((path) => ({ path, target: readlinkSync(path) }));
 }
