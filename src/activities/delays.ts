@@ -1,7 +1,7 @@
 import { delaysOf } from "../config/service.js";
 import type { StepOutcome } from "../loop/protocol.js";
 import type { Delay } from "../runs/delay.js";
-import type { EventBody } from "../runs/events.js";
+import type { EventBody, EventOf } from "../runs/events.js";
 import { announce } from "./announce.js";
 import type { Step } from "./step.js";
 
@@ -12,8 +12,13 @@ export interface StallWatch {
 }
 
 /** Puts on record why the step must be tried again, and tells the orchestrator when. */
-export async function retryLater(step: Step, reason: string, ms: number): Promise<StepOutcome<never>> {
-  step.emit({ type: "retry", reason, wait_ms: ms });
+export async function retryLater(
+  step: Step,
+  reason: string,
+  ms: number,
+  cause?: Pick<EventOf<"retry">, "is_cold_start">,
+): Promise<StepOutcome<never>> {
+  step.emit({ type: "retry", reason, wait_ms: ms, ...cause });
   // Nothing runs during the wait, so this is the last chance to tell of it in time.
   if (isNews(step, ms)) await step.save().then(() => announceDelay(step));
   return { kind: "wait", ms };

@@ -6,7 +6,7 @@ import type { RunStore } from "../runs/store.js";
 import { Suspension } from "../runs/suspension.js";
 import { DamagedError, orDamage } from "../storage/damage.js";
 import { WorkspaceError } from "../workspace/git/history.js";
-import { HostUnavailable } from "../workspace/session/host.js";
+import { HostStarting, HostUnavailable } from "../workspace/session/host.js";
 import { replyForDamaged } from "./damaged-run.js";
 import { retryLater } from "./delays.js";
 import { ask, recordAnswer } from "./questions.js";
@@ -172,8 +172,10 @@ function allThatIsLeft({ spec, progress }: Run): Progress {
 }
 
 /** A host with no sandbox to give is no fault of the run's, so it waits, holding no worker, for as long as that takes. */
-function waitForSandbox(step: Step, { message, retryAfterMs }: HostUnavailable): Promise<StepOutcome<never>> {
+function waitForSandbox(step: Step, error: HostUnavailable): Promise<StepOutcome<never>> {
+  const { message, retryAfterMs } = error;
+  const is_cold_start = error instanceof HostStarting || undefined;
   const wait = Math.min(Math.max(retryAfterMs ?? 0, 1000 * 2 ** step.call.attempt), LONGEST_SANDBOX_WAIT_MS);
   // Spread out, so that the runs which were turned away together do not come back together.
-  return retryLater(step, message, Math.ceil(wait * (1 + Math.random() / 4)));
+  return retryLater(step, message, Math.ceil(wait * (1 + Math.random() / 4)), { is_cold_start });
 }

@@ -201,7 +201,7 @@ export type EventBody =
     }
   /** The workflow's model has just failed, and the next calls go to this one. */
   | ({ type: "model_fallback"; model: string; reason: string } & Fallback)
-  | { type: "retry"; reason: string; wait_ms: number }
+  | { type: "retry"; reason: string; wait_ms: number; is_cold_start?: true }
   /** A call is still open, but nothing is coming. */
   | { type: "stalled"; reason: string; since: string }
   /** What the run was waiting for is back. */

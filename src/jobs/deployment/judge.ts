@@ -19,8 +19,6 @@ const names = z.object({
 const reportSchema = z.object({ reached: names, tried: names });
 type Report = z.infer<typeof reportSchema>;
 
-/** What a sandbox group says while it cannot yet use a new image. A delay has only its words. */
-const COLD_START = /is preparing this release's sandbox image|role on the registry may be too new/;
 const SANDBOX_REMEDY =
   'On Azure, run "azd deploy" to rebuild the sandbox\'s image, and check the sandbox\'s quota and the role that docs/azure.md lists for it. Elsewhere, run "sixphase doctor" on the service\'s machine.';
 
@@ -62,7 +60,8 @@ function whyNoCommandRan(run: Run, { refusal, missing }: Sandbox, output: string
   if (lack) return problem(lack);
   if (output !== undefined)
     return problem(`A command did not run as it should. ${clip(output, 600)}`, SANDBOX_REMEDY);
-  if (!COLD_START.test(run.progress.delay?.reason ?? "")) return problem(whereItIs(run), SANDBOX_REMEDY);
+  const wait = run.progress.delay && run.events.findLast((event) => event.type === "retry");
+  if (!wait?.is_cold_start) return problem(whereItIs(run), SANDBOX_REMEDY);
   return { ...problem(whereItIs(run), "Check again in a few minutes, or with --wait."), may_pass: true };
 }
 

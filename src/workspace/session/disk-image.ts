@@ -5,7 +5,7 @@ import { SingleFlight } from "../../system/single-flight.js";
 import { WorkspaceError } from "../git/history.js";
 import { oneLine } from "./azure-client.js";
 import { GROUP, type GroupApi, idSchema, labelsSchema } from "./group-api.js";
-import { HostUnavailable } from "./host.js";
+import { HostStarting } from "./host.js";
 
 const diskSchema = z.object({
   id: idSchema,
@@ -41,7 +41,7 @@ export class DiskImage {
     this.#hash = createHash("sha256").update(settings.image).digest("hex").slice(0, 32);
   }
 
-  /** Starts the conversion if need be. That takes minutes, during which this throws `HostUnavailable`. */
+  /** Starts the conversion if need be. That takes minutes, during which this throws `HostStarting`. */
   id(): Promise<string> {
     return this.#looks.share("id", async () => {
       const ready = this.#readyAmong(await this.#list());
@@ -84,7 +84,7 @@ export class DiskImage {
       !FAILED.includes(found.status) &&
       Date.now() - conversion.since < LONGEST_CONVERSION_MS
     )
-      throw new HostUnavailable(
+      throw new HostStarting(
         GROUP,
         "it is preparing this release's sandbox image, which takes a few minutes",
       );
@@ -94,7 +94,7 @@ export class DiskImage {
     const why = oneLine(found?.errorMessage ?? `its state is ${found?.status ?? "unknown"}`);
     const failure = `it could not make a disk from ${this.settings.image}: ${why}`;
     if (this.api.isNewlyDeployed)
-      throw new HostUnavailable(GROUP, `${failure}. Its role on the registry may be too new`);
+      throw new HostStarting(GROUP, `${failure}. Its role on the registry may be too new`);
     throw new WorkspaceError(
       `The sandbox group failed, since ${failure}. Check that the image is in the registry and that the group's identity has AcrPull there, or run \`azd up\`.`,
     );

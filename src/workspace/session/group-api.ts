@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { SandboxGroupSettings } from "../../config/sandbox-group.js";
 import { WorkspaceError } from "../git/history.js";
 import { type AzureClient, describeReply, isDenial, isPassing, type Reply } from "./azure-client.js";
-import { HostUnavailable, type RunnerRequest } from "./host.js";
+import { HostStarting, HostUnavailable, type RunnerRequest } from "./host.js";
 
 export const GROUP = "sandbox group";
 
@@ -90,7 +90,7 @@ export class GroupApi {
     const answer = describeReply(reply);
     if (isPassing(reply)) throw new HostUnavailable(GROUP, answer, reply.retryAfterMs);
     if (isDenial(reply) && this.isNewlyDeployed)
-      throw new HostUnavailable(GROUP, `${answer}, which may pass once the service's new role takes effect`);
+      throw new HostStarting(GROUP, `${answer}, which may pass once the service's new role takes effect`);
     throw new WorkspaceError(
       `The sandbox group at ${this.settings.url} answered ${method} ${path} with ${answer}. ${adviceFor(reply)}`,
     );

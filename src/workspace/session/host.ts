@@ -10,6 +10,9 @@ export class HostUnavailable extends Error {
   }
 }
 
+/** The host cannot yet use what a deployment has just given it: an image or a role. */
+export class HostStarting extends HostUnavailable {}
+
 /** The session ended, and with it all knowledge of the command that it was running. */
 export class SessionLost extends Error {
   constructor() {
