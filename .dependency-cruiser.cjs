@@ -2,7 +2,7 @@
 // docs/architecture.md says what the tiers are for.
 
 const TIERS = [
-  ["index.ts", "cli", "web", "host", "api", "app.ts"],
+  ["index.ts", "library", "cli", "web", "host", "api", "app.ts"],
   ["jobs", "telemetry"],
   ["activities", "tools", "proof", "environments", "safety", "runs", "loop"],
   ["workspace", "models", "storage", "config", "system", "errors.ts", "package.ts", "text.ts"],

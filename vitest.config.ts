@@ -12,6 +12,8 @@ const project = (name, include, more = {}) => ({
     include,
     tags: TAGS,
     isolate: false,
+    // The library is tested as Node loads it.
+    server: { deps: { external: [/\/dist\//] } },
     setupFiles: ["test/support/file-setup.ts"],
     testTimeout: 300_000,
     hookTimeout: 300_000,
@@ -46,7 +48,7 @@ export default defineConfig({
     globalSetup: ["test/support/global-setup.ts"],
     projects: [
       project("unit", ["test/unit/**/*.test.ts"]),
-      project("embedded", ["test/{blackbox,cli,upgrade}/**/*.test.ts"]),
+      project("embedded", ["test/{blackbox,cli,library,upgrade}/**/*.test.ts"]),
       project(
         "engine",
         ["test/engine/*.test.ts", `test/blackbox/{${DEPEND_ON_THE_ENGINE}}.test.ts`],

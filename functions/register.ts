@@ -1,9 +1,10 @@
-import { app, type InvocationContext } from "@azure/functions";
-import * as df from "durable-functions";
+import type { InvocationContext } from "@azure/functions";
+import { input } from "durable-functions";
 import { ACTIVITIES } from "../src/activities/index.js";
 import { runStep } from "../src/activities/run-step.js";
 import type { Step } from "../src/activities/step.js";
 import type { Platform, Services } from "../src/app.js";
+import type { Registrar } from "../src/host/registrar.js";
 import { receiveProbe } from "../src/jobs/deployment/queue.js";
 import { evaluationScheduler } from "../src/jobs/evaluations/advance.js";
 import { grade } from "../src/jobs/evaluations/grade.js";
@@ -36,11 +37,11 @@ import { type AllLazy, load } from "../src/system/lazy.js";
 const SCHEDULERS: Scheduler<Platform>[] = [featureScheduler, evaluationScheduler];
 
 /** Registers the app's functions, other than its routes, with whichever host has loaded it. */
-export function register(services: AllLazy<Services>): void {
-  const withClient = { extraInputs: [df.input.durableClient()] };
+export function register(services: AllLazy<Services>, app: Registrar): void {
+  const withClient = { extraInputs: [input.durableClient()] };
   const platform = async (context: InvocationContext): Promise<Platform> => ({
     ...(await load(services)),
-    durable: df.getClient(context),
+    durable: app.getClient(context),
   });
 
   /** The host gets the error too, and decides whether to try again. */
@@ -57,7 +58,7 @@ export function register(services: AllLazy<Services>): void {
     name: string,
     activity: (step: Step, args: Args) => Promise<StepOutcome>,
   ): void => {
-    df.app.activity(name, {
+    app.activity(name, {
       handler: (call: StepCall<Args>) =>
         reporting(name, async () => runStep(await load(services), name, activity, call), call.runId),
     });
@@ -66,9 +67,9 @@ export function register(services: AllLazy<Services>): void {
     name: string,
     work: (input: Input, platform: Platform) => Promise<unknown>,
   ): void => {
-    df.app.activity(name, {
+    app.activity(name, {
       ...withClient,
-      handler: (input: Input, context) => reporting(name, async () => work(input, await platform(context))),
+      handler: (given: Input, context) => reporting(name, async () => work(given, await platform(context))),
     });
   };
   /** A run with no model is an orchestration of one step. */
@@ -77,16 +78,16 @@ export function register(services: AllLazy<Services>): void {
     name: string,
     activity: (step: Step) => Promise<StepOutcome>,
   ): void => {
-    df.app.orchestration(orchestrator, function* ({ df: durable }) {
+    app.orchestration(orchestrator, function* ({ df: durable }) {
       yield* singleStep(durable, upgradeState(durable.getInput()), name);
     });
     registerStep(name, activity);
   };
 
-  df.app.orchestration(ORCHESTRATOR, function* ({ df: durable }) {
+  app.orchestration(ORCHESTRATOR, function* ({ df: durable }) {
     yield* agentLoop(durable, upgradeState(durable.getInput()));
   });
-  df.app.entity(INBOX, inboxEntity);
+  app.entity(INBOX, inboxEntity);
   for (const [name, activity] of Object.entries(ACTIVITIES)) registerStep<never>(name, activity);
 
   registerCheck(GATE_ORCHESTRATOR, "gate", check);
@@ -95,12 +96,12 @@ export function register(services: AllLazy<Services>): void {
   registerActivity(START_SHADOW, startShadow);
 
   for (const scheduler of SCHEDULERS) {
-    df.app.orchestration(scheduler.orchestrator, function* ({ df: durable }) {
+    app.orchestration(scheduler.orchestrator, function* ({ df: durable }) {
       yield* inRounds(durable, scheduler.activity);
     });
     registerActivity(scheduler.activity, (call: RoundCall, platform) => advance(scheduler, call, platform));
   }
-  df.app.orchestration(TOPIC_ORCHESTRATOR, function* ({ df: durable }) {
+  app.orchestration(TOPIC_ORCHESTRATOR, function* ({ df: durable }) {
     yield* inLongRounds(durable, TOPIC_ROUND);
   });
   registerActivity(TOPIC_ROUND, takeRound);

@@ -1,5 +1,6 @@
 import type { DurableClient } from "durable-functions";
 import type { StepServices } from "./activities/step.js";
+import { findLack, type InCode, NOTHING_IN_CODE } from "./config/in-code.js";
 import type { Settings } from "./config/settings.js";
 import type { JobConfig } from "./jobs/config.js";
 import type { EvaluationStore } from "./jobs/evaluations/store.js";
@@ -13,8 +14,10 @@ import type { OnStored } from "./runs/run.js";
 import { type ExamineEngine, RunStore } from "./runs/store.js";
 import { unlessDamaged } from "./storage/damage.js";
 import type { SendToQueue, Storage } from "./storage/storage.js";
-import { type AllLazy, lazy } from "./system/lazy.js";
+import { type AllLazy, type Lazy, lazy } from "./system/lazy.js";
 import { Telemetry } from "./telemetry/telemetry.js";
+import type { Tool } from "./tools/tool.js";
+import type { Toolbox } from "./tools/toolbox.js";
 import { Tokens } from "./workspace/git/tokens.js";
 
 /** All the app's parts. Only the ways in know this type: everything below takes the few that it needs. */
@@ -33,29 +36,48 @@ export interface Platform extends Services {
   durable: DurableClient;
 }
 
-const tools = lazy(async () => {
-  const [{ Toolbox }, { TOOLS }] = await Promise.all([
-    import("./tools/toolbox.js"),
-    import("./tools/registry.js"),
-  ]);
-  return new Toolbox(TOOLS);
-});
-const configReader = lazy(async () =>
-  (await import("./jobs/config.js")).jobConfigLoader((await tools()).names()),
-);
-
-/** The shipped config, with an operator's folder over it. */
-export async function loadConfig(folder: string | undefined): Promise<JobConfig> {
-  return (await configReader())(folder);
+/** What a program that embeds Sixphase brings to it. */
+export interface Program {
+  code: InCode;
+  tools: Lazy<readonly Tool[]>;
+  answerChecks: StepServices["answerChecks"];
 }
 
-/** The one place where the app's parts are put together. Each host brings its own storage and queue. */
+const NO_PROGRAM: Program = { code: NOTHING_IN_CODE, tools: async () => [], answerChecks: new Map() };
+const SHIPPED = partsOf(NO_PROGRAM);
+
+function partsOf(program: Program): {
+  tools: Lazy<Toolbox>;
+  readConfig(folder: string | undefined): Promise<JobConfig>;
+} {
+  const tools = lazy(async () => {
+    const [{ Toolbox }, { TOOLS }, own] = await Promise.all([
+      import("./tools/toolbox.js"),
+      import("./tools/registry.js"),
+      program.tools(),
+    ]);
+    return new Toolbox([...TOOLS, ...own]);
+  });
+  const reader = lazy(async () =>
+    (await import("./jobs/config.js")).jobConfigLoader((await tools()).names(), program.code),
+  );
+  return { tools, readConfig: async (folder) => (await reader())(folder) };
+}
+
+/** The shipped config, with an operator's folder over it. */
+export function loadConfig(folder: string | undefined): Promise<JobConfig> {
+  return SHIPPED.readConfig(folder);
+}
+
+/** The one place where the app's parts are put together. */
 export function assemble(
   settings: Settings,
   storage: Storage,
   sendToQueue: SendToQueue,
-  examineEngine?: ExamineEngine,
+  { examineEngine, program }: { examineEngine?: ExamineEngine; program?: Program } = {},
 ): AllLazy<Services> {
+  const { code, answerChecks } = program ?? NO_PROGRAM;
+  const { tools, readConfig } = program ? partsOf(program) : SHIPPED;
   const { env } = settings;
   const tokens = new Tokens(env);
   const secrets = lazy(async () => new (await import("./safety/guards/secrets.js")).Secrets(env));
@@ -82,8 +104,16 @@ export function assemble(
     store: async () => store,
     telemetry: async () => telemetry,
     sendToQueue: async () => sendToQueue,
-    loadConfig: async () => () => loadConfig(settings.configFolder),
+    loadConfig: async () => () => readConfig(settings.configFolder),
     tools,
+    answerChecks: async () => answerChecks,
+    lackOf:
+      async () =>
+      ({ workflow, models }) =>
+        findLack(workflow, code) ??
+        (models.action.provider === "program" && !code.isScripted
+          ? "needs a scripted model, which this process does not have"
+          : undefined),
     followers: lazy(async () => new (await import("./runs/followers.js")).Followers(store)),
     evaluations,
     workspaces: lazy(

@@ -1,5 +1,6 @@
 import { narrow } from "../config/narrowing.js";
 import type { FoundSkills } from "../config/skills.js";
+import { hasRepository } from "../runs/no-repository.js";
 import { ownerOf } from "../runs/owner.js";
 import { GuidanceBudget } from "../tools/conventions/guidance-budget.js";
 import { findInstructions, giveInstructions } from "../tools/conventions/instructions.js";
@@ -34,7 +35,11 @@ async function adopt(step: Step): Promise<void> {
     mcp: services.mcp,
     emit: step.emit.bind(step),
   };
-  const files = run.workflow.permissions.fs_read ? await StartingFiles.of(history, spec) : undefined;
+  // With no repository, the only files are attachments, which give no orders.
+  const files =
+    run.workflow.permissions.fs_read && hasRepository(spec)
+      ? await StartingFiles.of(history, spec)
+      : undefined;
   const instructions =
     files && spec.workflow.instructions ? await findInstructions(files) : { found: [], notices: [] };
   const configured: FoundSkills = { skills: spec.skills ?? [], notices: [] };

@@ -71,7 +71,7 @@ async function recordOutcome(step: Step, intended: Ending, messageIds: readonly 
     error: ending.error ?? null,
     cancelled_by,
     answer: progress.answer,
-    ...(output?.ok && { output: output.value }),
+    ...(output?.ok && { output: progress.validation?.output ?? output.value }),
     reasoning_summary: account.summary,
     subject: account.subject,
     verified: progress.verified,

@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
 import { BYTES_PER_TOKEN } from "../models/cost.js";
 import { tagged } from "../runs/markup.js";
+import { hasRepository } from "../runs/no-repository.js";
 import type { Run } from "../runs/run.js";
 import { isFreelyListable, isFreelyReadable } from "../safety/guards/readable.js";
 import { clip } from "../text.js";
@@ -23,7 +24,9 @@ export async function gatherContext(step: Step): Promise<void> {
   if (run.spec.workflow.mode !== "single_shot") return;
   await step.once("context", async () => {
     const history = await step.history();
-    const files = run.workflow.permissions.fs_read ? await readableFiles(run, history) : [];
+    // Attachments have been shown already.
+    const files =
+      run.workflow.permissions.fs_read && hasRepository(run.spec) ? await readableFiles(run, history) : [];
     const scores = await relevance(files, run, history);
     files.sort((a, b) => (scores.get(b.path) ?? 0) - (scores.get(a.path) ?? 0) || a.size - b.size);
 
@@ -45,11 +48,7 @@ export async function gatherContext(step: Step): Promise<void> {
 
 /** Those that `read_file` would have read without asking. */
 async function readableFiles({ spec, progress }: Run, history: History): Promise<File[]> {
-  const listing = await history.git.list(["ls-tree", "-r", "-l", "-z", progress.checkpoint.tree]);
-  return listing.flatMap((line) => {
-    const [, size, path] = line.match(/^100\d+ blob \w+ +(\d+)\t(.*)$/s) ?? [];
-    return path && isFreelyReadable(spec, path) ? { path, size: Number(size) } : [];
-  });
+  return (await history.sizes(progress.checkpoint.tree)).filter(({ path }) => isFreelyReadable(spec, path));
 }
 
 /** Files that the task names come first, then the spec, then those that have the task's rarer words. */

@@ -74,7 +74,7 @@ async function call(step: Step, request: ModelRequest, onHeard: () => void): Pro
     onHeard();
     live.add(text);
   };
-  const caller = { id: run.id, workflow: run.spec.workflow.name };
+  const caller = { id: run.id, workflow: run.spec.workflow.name, iteration: step.call.iteration };
   const stall = watchForStall(step, request.model.id);
   const response = await services
     .model(request, { caller, signal, onText, onProgress: stall.heard })

@@ -16,6 +16,7 @@ import { Step, type StepServices, stop } from "./step.js";
 const BEFORE_PRECHECK: string[] = ["prepare", "runTools"] satisfies StepName[];
 /** The steps that can follow these do nothing that cannot be repeated before they sync the log, so they need not wait for it. */
 const SYNCED_MEANWHILE: string[] = ["think", "runTools"] satisfies StepName[];
+const LONGEST_PROGRAM_WAIT_MS = 300_000;
 const LONGEST_SANDBOX_WAIT_MS = 60_000;
 
 type Work<Args> = (step: Step, args: Args) => Promise<StepOutcome>;
@@ -72,7 +73,12 @@ async function take<Args>(
     const cancellation = new AbortController();
     const step = new Step(services, run, call, cancellation.signal);
     const unwatch = name === "finish" ? undefined : await watchForCancel(services.store, run, cancellation);
-    outcome = await perform(step, () => activity(step, call.args)).finally(unwatch);
+    // Ending a run takes nothing of a program's.
+    const lack = name !== "finish" && !cancellation.signal.aborted && services.lackOf(run.spec);
+    outcome = await (lack
+      ? waitForProgram(step, lack)
+      : perform(step, () => activity(step, call.args))
+    ).finally(unwatch);
     outcome = await keep(step, name, outcome, attemptKey);
   }
   // A history that has lost its end takes these steps again, and must be led the same way.
@@ -178,4 +184,13 @@ function waitForSandbox(step: Step, error: HostUnavailable): Promise<StepOutcome
   const wait = Math.min(Math.max(retryAfterMs ?? 0, 1000 * 2 ** step.call.attempt), LONGEST_SANDBOX_WAIT_MS);
   // Spread out, so that the runs which were turned away together do not come back together.
   return retryLater(step, message, Math.ceil(wait * (1 + Math.random() / 4)), { is_cold_start });
+}
+
+/** On Azure any instance may be handed any step, so this one leaves it for another, or for the next deployment. */
+function waitForProgram(step: Step, lack: string): Promise<StepOutcome<never>> {
+  return retryLater(
+    step,
+    `The run ${lack}`,
+    Math.min(1000 * 2 ** step.call.attempt, LONGEST_PROGRAM_WAIT_MS),
+  );
 }

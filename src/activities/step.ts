@@ -3,10 +3,12 @@ import type { ArgsOf, Ending, StepCall, StepName, StepOutcome, ValueOf } from ".
 import type { Budgets } from "../models/budgets.js";
 import type { ModelClient } from "../models/client.js";
 import type { Endpoints } from "../models/endpoints.js";
+import type { AnswerCheck } from "../runs/answer-check.js";
 import type { EventBody } from "../runs/events.js";
 import { ownerOf } from "../runs/owner.js";
 import type { Pinning } from "../runs/pin.js";
 import type { Entry, Run } from "../runs/run.js";
+import type { RunSpec } from "../runs/spec.js";
 import type { RunStore } from "../runs/store.js";
 import type { Secrets } from "../safety/guards/secrets.js";
 import type { McpServers } from "../tools/mcp/servers.js";
@@ -30,6 +32,10 @@ export interface StepServices extends Pinning {
   mcp: McpServers;
   /** By what a workflow `produces`. */
   validators: Record<string, Validator>;
+  /** A program's, by workflow. */
+  answerChecks: ReadonlyMap<string, AnswerCheck>;
+  /** What this process lacks to work on a run, in words that follow its id. */
+  lackOf(spec: Pick<RunSpec, "workflow" | "models">): string | undefined;
 }
 
 /** Checks work that the repository's own checks cannot judge, by reading it. */

@@ -97,5 +97,8 @@ function statePlainly({ progress, events }: Run, ending: Ending): string {
     last?.tree === progress.checkpoint.tree
       ? `The checks ${last.passed ? "passed" : "failed"} on the final files.`
       : "Sixphase ran no checks on the final files.",
+    ...(progress.validated === null
+      ? []
+      : [`The program's validator ${progress.validated ? "accepted the" : "accepted no"} answer.`]),
   ].join(" ");
 }

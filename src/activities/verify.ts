@@ -3,12 +3,12 @@ import type { StepOutcome } from "../loop/protocol.js";
 import { checkTree } from "../proof/check-tree.js";
 import { startBranchProof, withBranchTests } from "../proof/prove-branch.js";
 import type { EventOf } from "../runs/events.js";
-import { readOutput } from "../runs/output.js";
 import { productOf } from "../runs/pin.js";
 import { atMost, describeProof, failsAsBefore, type Proof } from "../runs/proof.js";
 import { runHooks } from "../safety/hook.js";
 import { clip } from "../text.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
+import { rejectedByProgram, timesSentBack, wrongShape } from "./check-answer.js";
 import { openCheckout, refusalToRunUnconfined } from "./checkout.js";
 import { findBadCitations } from "./citations.js";
 import { findUnresolved } from "./conflicts.js";
@@ -24,7 +24,7 @@ type SentBack = StepOutcome<"failed" | "blocked">;
 const FAILURES_ON_ONE_TREE = 3;
 const NAMES_SHOWN = 50;
 
-/** Phase 6: what a final answer must get past. The output validator, the checks, and the operator's hooks. */
+/** Phase 6: what a final answer must get past. The output rules, its schema, the checks, a program's validator, and the operator's hooks. */
 export const verify: Activity<"verify"> = async (step) => {
   const broken = ruleBrokenByAnswer(step.run);
   if (broken) return block(step, "The answer", broken);
@@ -36,6 +36,7 @@ export const verify: Activity<"verify"> = async (step) => {
     (await failedJobTest(step)) ??
     (product ? await failedProduct(step, product) : await failedChecks(step)) ??
     (await wrongCitations(step)) ??
+    (await rejectedByProgram(step)) ??
     (await hookObjection(step));
   // The checks can take minutes. If the branch has moved meanwhile, this step is taken again.
   return failed ?? ((await newTip(step)) ? { kind: "wait", ms: 0 } : done("passed"));
@@ -57,19 +58,6 @@ export function concludeCheck(
     proof,
   });
   return failure ? stop("checks_failed", error) : done(null);
-}
-
-/** An answer that a program is to read goes back until it fits. */
-function wrongShape(step: Step): SentBack | undefined {
-  const { spec, progress } = step.run;
-  const schema = spec.workflow.output_schema;
-  const output = schema && readOutput(schema, progress.answer ?? "");
-  if (!output || output.ok) return undefined;
-  const cue = spec.prompts.cues.bad_output;
-  if (timesSentBack(step, "output") + 1 >= FAILURES_ON_ONE_TREE)
-    return stop("stuck", `The answer keeps missing the workflow's output_schema. ${output.problem}`);
-  step.emit({ type: "note", about: "output", text: `${cue}\n${output.problem}\n${JSON.stringify(schema)}` });
-  return done("blocked");
 }
 
 /** What makes it pointless to run the checks. */
@@ -190,11 +178,6 @@ async function wrongCitations(step: Step): Promise<StepOutcome<"blocked"> | unde
   }
   step.emit({ type: "note", about: "citations", text: `${cue}\n${bad.join("\n")}` });
   return done("blocked");
-}
-
-function timesSentBack({ run }: Step, about: EventOf<"note">["about"]): number {
-  return run.events.filter((event) => event.type === "note" && !event.inherited && event.about === about)
-    .length;
 }
 
 async function hookObjection(step: Step): Promise<StepOutcome<"blocked"> | undefined> {

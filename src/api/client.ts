@@ -14,7 +14,7 @@ import type { RunPage, RunRecord } from "../runs/record.js";
 import type { RunFilter } from "../runs/store.js";
 import type { Caller } from "./caller.js";
 import type { NamedKey } from "./key-schema.js";
-import type { BatchPage, Mended, PrunedBranch, StartOptions } from "./replies.js";
+import type { BatchPage, Mended, PrunedBranch, RunFile, StartOptions } from "./replies.js";
 import type { JsonReplyOf, RequestOf } from "./route.js";
 import type { ROUTES, RouteName } from "./routes.js";
 import type {
@@ -110,6 +110,16 @@ export class Client {
     return (await this.#send("GET runs/{id}/diff", { params: { id } })).text();
   }
 
+  /** Those that the run has added or changed. */
+  async files(id: string): Promise<RunFile[]> {
+    return (await this.#json("GET runs/{id}/files", { params: { id } })).files;
+  }
+
+  async file(id: string, path: string): Promise<Uint8Array<ArrayBuffer>> {
+    const reply = await this.#send("GET runs/{id}/file", { params: { id }, query: { path } });
+    return new Uint8Array(await reply.arrayBuffer());
+  }
+
   send(id: string, text: string, idempotencyKey?: string): Promise<{ id: string }> {
     const headers = { "Idempotency-Key": idempotencyKey };
     return this.#json("POST runs/{id}/messages", { params: { id }, body: { text }, headers });
@@ -125,7 +135,7 @@ export class Client {
     return this.#json("POST runs/{id}/fork", { params: { id }, body: request, headers });
   }
 
-  /** Takes the id of a run or a feature batch, and adds to its branch. */
+  /** Takes the id of a run or a feature batch, and adds to its branch. For a run that can have none, it takes the next turn. */
   revise(id: string, request: ReviseRun, idempotencyKey?: string): Promise<RunRecord> {
     const headers = { "Idempotency-Key": idempotencyKey };
     return this.#json("POST runs/{id}/revise", { params: { id }, body: request, headers });
@@ -259,7 +269,7 @@ export class Client {
         const headers = { Accept: "text/event-stream", "Last-Event-ID": String(last) };
         const response = await this.#send("GET runs/{id}/events", { params: { id }, headers }, signal);
         try {
-          for await (const event of eventsIn(response)) {
+          for await (const event of eventsIn(response, signal)) {
             if (event.type !== "delta") last = event.seq;
             yield event;
             if (event.type === "finished") return;
@@ -341,10 +351,10 @@ function collectionOf(id: string): "features" | "evaluations" | "runs" {
 }
 
 /** Uses a reader, because not every browser can iterate over a stream. */
-async function* eventsIn({ body }: Reply): AsyncGenerator<RunEvent | Delta> {
+async function* eventsIn({ body }: Reply, signal: AbortSignal | undefined): AsyncGenerator<RunEvent | Delta> {
   if (!body) return;
   const frames = body
-    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(new TextDecoderStream(), { signal })
     .pipeThrough(new EventSourceParserStream())
     .getReader();
   try {

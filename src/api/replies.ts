@@ -110,3 +110,6 @@ export const NAMED_REPLIES: Record<string, z.ZodType> = {
   Batch: batchSchema,
   Problem: problemSchema,
 };
+
+export const runFilesSchema = z.object({ files: z.array(z.object({ path: z.string(), size: z.int() })) });
+export type RunFile = z.infer<typeof runFilesSchema>["files"][number];

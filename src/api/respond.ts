@@ -19,6 +19,8 @@ const HANDLERS: { [Name in RouteName]: () => Promise<Exporting<Name>> } = {
   listRuns: () => import("./runs.js"),
   getRun: () => import("./runs.js"),
   getDiff: () => import("./runs.js"),
+  listFiles: () => import("./files.js"),
+  getFile: () => import("./files.js"),
   getEvents: () => import("./events.js"),
   sendMessage: () => import("./steering.js"),
   answerApproval: () => import("./steering.js"),

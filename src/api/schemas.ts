@@ -28,9 +28,13 @@ const attachmentSchema = z.strictObject({
     .meta({ contentEncoding: "base64", description: "Text, or a PNG, JPEG, GIF or WebP image." }),
 });
 
+const repo = z.string().min(1).max(4096);
+
 export const startRunSchema = z.strictObject({
   task: text,
-  repo: z.string().min(1).max(4096),
+  repo: repo
+    .optional()
+    .describe("Without one, the run has only its attachments, and its files can be fetched."),
   ref: z.string().max(1024).optional(),
   workflow: z.string().max(200).optional(),
   thinking_level: thinkingLevelSchema.optional(),
@@ -50,12 +54,16 @@ export const startRunSchema = z.strictObject({
     .max(MOST_ATTACHMENTS, `can be at most ${MOST_ATTACHMENTS} files.`)
     .describe(`Files that the model is shown with the task: at most ${MOST_ATTACHED_BYTES} bytes in all.`)
     .optional(),
+  from_runs: z
+    .array(z.string().max(100))
+    .max(MOST_ATTACHMENTS, `can be at most ${MOST_ATTACHMENTS} runs.`)
+    .describe("Completed runs whose output or answer, and reasoning_summary, are attached to the task.")
+    .optional(),
 });
 export type StartRun = z.input<typeof startRunSchema>;
 
 export const startFeaturesSchema = startRunSchema
   .pick({
-    repo: true,
     ref: true,
     max_cost_usd: true,
     known_failures: true,
@@ -66,6 +74,7 @@ export const startFeaturesSchema = startRunSchema
     pull_request: true,
   })
   .extend({
+    repo,
     spec: z
       .string()
       .min(1)
@@ -112,9 +121,7 @@ export const pruneSchema = z.strictObject({
   older_than_days: z.number().nonnegative().optional(),
   dry_run: z.boolean().optional(),
   branches: z.boolean().optional().describe("Also remove Sixphase's merged and superseded branches."),
-  repo: startRunSchema.shape.repo
-    .optional()
-    .describe("Whose branches. Default: every repository that a run names."),
+  repo: repo.optional().describe("Whose branches. Default: every repository that a run names."),
 });
 export type PruneRequest = z.infer<typeof pruneSchema>;
 
@@ -165,3 +172,5 @@ export const predictionsQuerySchema = z.object({
   variant: variantSchema,
   repeat: z.coerce.number().int().min(1).default(1),
 });
+
+export const fileQuerySchema = z.object({ path: z.string().min(1).max(4096) });

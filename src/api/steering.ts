@@ -1,3 +1,4 @@
+import { UserError } from "../errors.js";
 import * as steering from "../jobs/steering.js";
 import { cancelDamaged, ensureStarted, wake } from "../runs/orchestration.js";
 import { recordOf } from "../runs/record.js";
@@ -48,6 +49,9 @@ export const resumeRun = handle(ROUTES.resumeRun, "all", async ({ run }, platfor
   if (!run.progress.finished) {
     const damage = await platform.store.engineDamage(run.id);
     if (damage) throw damage;
+    const lack = !(await platform.store.isCancelled(run.id)) && platform.lackOf(run.spec);
+    if (lack)
+      throw new UserError(`Run ${run.id} ${lack}, so it has been left for the program that started it.`, 409);
     await ensureStarted(platform, run);
     await wake(platform.durable, run.id);
   }

@@ -1,17 +1,25 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { UserError } from "../errors.js";
 import { packageRoot } from "../package.js";
 import { ifExists } from "../system/files.js";
 import { type Guardrails, guardrailsFileSchema } from "./guardrails.js";
+import { findLack, type InCode } from "./in-code.js";
 import { type McpServer, mcpFileSchema, requireKnownServers } from "./mcp.js";
 import { type ModelCatalog, modelsFileSchema } from "./models.js";
 import { suggest } from "./problems.js";
 import { cuesSchema, type Prompts } from "./prompts.js";
 import { type ServiceConfig, serviceFileSchema } from "./service.js";
-import { parseWorkflows, type Vocabulary, type Workflow, workflowsFileSchema } from "./workflows.js";
-import { parseLayers, parseYamlFile, readConfigFile, type YamlFile } from "./yaml-file.js";
+import {
+  parseWorkflows,
+  toolsNamedIn,
+  type Vocabulary,
+  type Workflow,
+  workflowsFileSchema,
+} from "./workflows.js";
+import { layerOf, parseLayers, parseYamlFile, readConfigFile, type YamlFile } from "./yaml-file.js";
 
 /** The keys and cues that the rest of the program adds to the config files. */
 export interface Additions<Service extends z.ZodRawShape, Flow extends z.ZodRawShape, Cue extends string>
@@ -31,25 +39,46 @@ export interface Config<Service = unknown, Flow = unknown, Cue extends string = 
   mcpServers: Record<string, McpServer>;
   cuesSchema: z.ZodType<Prompts<Cue>["cues"]>;
   warnings: string[];
+  /** What this process lacks to run a workflow, in words that follow its name. */
+  findLack(workflow: Workflow): string | undefined;
 }
 
 export const SHIPPED_CONFIG: string = join(packageRoot, "config");
+
+/** Stands where a file's name would, in what is said about a workflow that a program gave. */
+const IN_CODE = "The program's options";
 
 type Parsed<Shape extends z.ZodRawShape> = z.infer<z.ZodObject<Shape>>;
 
 /** Builds the schemas once, and gives a function that reads the files afresh at each call. */
 export function configLoader<Service extends z.ZodRawShape, Flow extends z.ZodRawShape, Cue extends string>(
   additions: Additions<Service, Flow, Cue>,
+  code: InCode,
 ): (operatorFolder: string | undefined) => Promise<Config<Parsed<Service>, Parsed<Flow>, Cue>> {
   type Loaded = Config<Parsed<Service>, Parsed<Flow>, Cue>;
-  const workflowsSchema = workflowsFileSchema(additions, additions.workflow);
+  const schemas = new LRUCache<string, ReturnType<typeof workflowsFileSchema>>({
+    max: 4,
+    memoMethod: (tools) =>
+      workflowsFileSchema({ ...additions, tools: JSON.parse(tools) }, additions.workflow),
+  });
   const serviceSchema = serviceFileSchema.extend(additions.service);
   const cues = cuesSchema.extend(Object.fromEntries(additions.cues.map((cue) => [cue, z.string()])));
 
   return async (operatorFolder) => {
     const folders = await configFolders(operatorFolder);
-    const workflows = parseWorkflows(workflowsSchema, readLayers(folders, "workflows"));
-    const models = parseLayers(modelsFileSchema, readLayers(folders, "models"));
+    // The operator's files come last, so that their limits hold over the program's.
+    const layers = readLayers(folders, "workflows").toSpliced(
+      1,
+      0,
+      layerOf(IN_CODE, { workflows: code.workflows }),
+    );
+    const tools = new Set([...additions.tools, ...toolsNamedIn(layers)]);
+    const workflows = parseWorkflows(schemas.memo(JSON.stringify([...tools])), layers);
+    for (const workflow of workflows.values())
+      if (Object.hasOwn(code.workflows, workflow.name))
+        Object.assign(workflow, { in_code: true, answer_check: code.answerChecks.get(workflow.name) });
+    const listed = parseLayers(modelsFileSchema, readLayers(folders, "models"));
+    const models = code.isScripted ? { ...listed, isScripted: true } : listed;
     const service = parseLayers(serviceSchema, readLayers(folders, "service"));
     const guardrails = parseLayers(guardrailsFileSchema, readLayers(folders, "guardrails"));
     const { servers } = parseLayers(mcpFileSchema, readLayers(folders, "mcp"));
@@ -64,6 +93,7 @@ export function configLoader<Service extends z.ZodRawShape, Flow extends z.ZodRa
       mcpServers: servers,
       cuesSchema: cues as z.ZodType as Loaded["cuesSchema"],
       warnings: warningsAbout([...workflows.values()]),
+      findLack: (workflow) => findLack(workflow, code),
     };
   };
 }

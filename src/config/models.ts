@@ -44,15 +44,25 @@ const model = z.strictObject({
   fallback: fallback.optional(),
 });
 
-/** With no `provider`, it is reached through the Anthropic API. No config file can name "scripted". */
+/** With no `provider`, it is reached through the Anthropic API. No config file can name the two that play scripts. */
 export interface Model extends Omit<z.infer<typeof model>, "fallback"> {
   id: string;
-  provider?: ProviderName | "scripted";
+  provider?: ProviderName | "scripted" | "program";
   fallback?: { model: Model; for: FallbackCause[]; after_seconds: number };
 }
 
 export const modelsFileSchema = z.strictObject({ provider, models: z.record(z.string(), model) });
-export type ModelCatalog = z.infer<typeof modelsFileSchema>;
+export type ModelCatalog = z.infer<typeof modelsFileSchema> & { isScripted?: boolean };
+
+/** What a program's scripted model is on the record, whichever model it stands in for. */
+const PROGRAM_MODEL: Model = {
+  id: "scripted",
+  provider: "program",
+  context_window: 10_000_000,
+  max_output_tokens: 32_000,
+  thinking: "none",
+  price: { input: 0, output: 0 },
+};
 
 /** Looks up a workflow's models, and refuses a choice that cannot hold its context budget. */
 export function resolveModels(workflow: Workflow, catalog: ModelCatalog): Record<ModelPurpose, Model> {
@@ -88,13 +98,15 @@ export function withFallback(first: Model): Model[] {
 }
 
 /** Every provider that a call could go to. */
-export function providersOf({ provider, models }: ModelCatalog): ProviderName[] {
+export function providersOf({ provider, models, isScripted }: ModelCatalog): ProviderName[] {
+  if (isScripted) return [];
   return [
     ...new Set([provider, ...Object.values(models).flatMap(({ fallback }) => fallback?.provider ?? [])]),
   ];
 }
 
 function findModel(id: string, where: string, workflow: Workflow, catalog: ModelCatalog): Model {
+  if (catalog.isScripted) return PROGRAM_MODEL;
   const first = findCappedModel(id, where, workflow, catalog);
   const { fallback } = catalog.models[id] ?? {};
   if (!fallback) return first;
@@ -118,7 +130,12 @@ function findCappedModel(id: string, where: string, workflow: Workflow, catalog:
 }
 
 /** For a call outside any run, where no token cap could stand in for a price. */
-export function findPricedModel(id: string, where: string, { provider, models }: ModelCatalog): Model {
+export function findPricedModel(
+  id: string,
+  where: string,
+  { provider, models, isScripted }: ModelCatalog,
+): Model {
+  if (isScripted) return PROGRAM_MODEL;
   const found = models[id];
   if (found?.price) return { id, provider, ...found, fallback: undefined };
   throw new UserError(`${where}: "${id}" has no price, so no cap can hold. Give it one in models.yaml.`);

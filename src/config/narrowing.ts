@@ -3,7 +3,10 @@ import type { Limits } from "./skills.js";
 import type { Permissions, Workflow } from "./workflows.js";
 
 /** What both allow. */
-export function narrowPermissions(own: Permissions, limit: Limits): Permissions {
+export function narrowPermissions(
+  own: Permissions,
+  limit: Limits & Pick<Permissions, "side_effects">,
+): Permissions {
   return {
     fs_read: own.fs_read && limit.fs_read !== false,
     fs_write: limit.fs_write === false ? false : own.fs_write,
@@ -11,6 +14,7 @@ export function narrowPermissions(own: Permissions, limit: Limits): Permissions 
     net_access: own.net_access && limit.net_access !== false,
     packages: own.packages !== false && limit.packages !== false,
     ask_user: own.ask_user && limit.ask_user !== false,
+    ...((own.side_effects === false || limit.side_effects === false) && { side_effects: false }),
   };
 }
 
@@ -70,6 +74,7 @@ export function within(parent: Workflow, child: Workflow): Workflow {
     instructions: parent.instructions && child.instructions,
     skills: parent.skills && child.skills,
     mcp_servers: common(parent.mcp_servers ?? [], child.mcp_servers ?? []),
+    tools: child.tools && common(parent.tools ?? [], child.tools),
     delegates: [],
   };
 }
@@ -79,9 +84,13 @@ export function noWiderThan(earlier: Workflow, today: Workflow): Workflow {
   return { ...within(earlier, today), delegates: common(earlier.delegates ?? [], today.delegates ?? []) };
 }
 
-/** For a run whose questions nobody will ever read. */
+/** For a run that is only evidence. Nobody will ever read its questions, and a program's tools must do nothing for it. */
 export function silent(workflow: Workflow): Workflow {
-  return { ...workflow, permissions: { ...workflow.permissions, ask_user: false }, plan_review: false };
+  return {
+    ...workflow,
+    permissions: { ...workflow.permissions, ask_user: false, side_effects: false },
+    plan_review: false,
+  };
 }
 
 /** For a run that also has no way to touch anything outside its checkout. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { UserError } from "../errors.js";
+import { messageOf, UserError } from "../errors.js";
 import { suggest } from "./choices.js";
 
 export { suggest };
@@ -17,7 +17,17 @@ const UNEXPLAINED = "Invalid input";
 
 /** Parses with zod, and words the most telling failure for a person or a model. */
 export function check<T>(schema: z.ZodType<T>, input: unknown): Checked<T> {
-  const result = schema.safeParse(input, { error: explain });
+  return worded(schema.safeParse(input, { error: explain }));
+}
+
+/** For a program's schema, whose refinements may be asynchronous, and may throw. */
+export function checkAsync<T>(schema: z.ZodType<T>, input: unknown): Promise<Checked<T>> {
+  return schema
+    .safeParseAsync(input, { error: explain })
+    .then(worded, (error) => ({ ok: false, problem: { path: [], message: messageOf(error) } }));
+}
+
+function worded<T>(result: z.ZodSafeParseResult<T>): Checked<T> {
   if (result.success) return { ok: true, value: result.data };
 
   // A misspelt key also shows up as a missing one, and the misspelling is the cause.

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { UserError } from "../errors.js";
 import { check, describeProblem } from "./problems.js";
-import type { Workflow } from "./workflows.js";
+import { isPromptText, type Workflow } from "./workflows.js";
 import { readConfigFile } from "./yaml-file.js";
 
 export const cuesSchema = z.strictObject({
@@ -27,6 +27,7 @@ export const cuesSchema = z.strictObject({
   finish_blocked: z.string(),
   bad_citations: z.string(),
   bad_output: z.string(),
+  rejected_answer: z.string(),
   conflicts: z.string(),
   work_lost: z.string(),
   forked: z.string(),
@@ -34,6 +35,7 @@ export const cuesSchema = z.strictObject({
   branch_moved: z.string(),
   subject: z.string(),
   single_shot: z.string(),
+  single_shot_answer: z.string(),
   instructions: z.string(),
   skills: z.string(),
   skill: z.string(),
@@ -50,6 +52,9 @@ export interface Prompts<More extends string = never> {
   cues: Record<Cue | More, string>;
 }
 
+/** The shipped prompts for general work, which would make no sense to a run that has no repository. */
+const ABOUT_A_REPOSITORY = ["coder", "researcher"];
+
 interface PromptSource<More extends string> {
   folders: readonly string[];
   cuesSchema: z.ZodType<Prompts<More>["cues"]>;
@@ -59,14 +64,20 @@ interface PromptSource<More extends string> {
 export function loadPrompts<More extends string>(
   source: PromptSource<More>,
   workflow: Pick<Workflow, "name" | "prompt">,
+  hasRepository = true,
 ): Prompts<More> {
   const latest = (name: string): string =>
     readPrompt(source.folders, name, `The workflow "${workflow.name}"`);
+  const job = !hasRepository && ABOUT_A_REPOSITORY.includes(workflow.prompt) ? "assistant" : workflow.prompt;
+  const here = (name: string, otherwise: string): string =>
+    [name, ...(hasRepository ? [] : [otherwise])].map(latest).join("\n\n");
   return {
-    system: ["system", "turns", workflow.prompt].map(latest).join("\n\n"),
-    critique: latest("critique"),
+    system: [here("system", "no-repository"), latest("turns"), isPromptText(job) ? job : latest(job)].join(
+      "\n\n",
+    ),
+    critique: here("critique", "no-repository-review"),
     compaction: latest("compaction"),
-    summary: latest("summary"),
+    summary: here("summary", "no-repository-review"),
     guardrail: latest("guardrail"),
     cues: loadCues(source),
   };

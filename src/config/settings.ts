@@ -14,6 +14,8 @@ export interface Settings {
   repos: string[] | "any";
   apiKey: string | undefined;
   baseUrl: string | undefined;
+  /** A program's scripted model, which answers in place of the API. */
+  scriptedModel?: typeof fetch;
   webhookSecret: string | undefined;
   sandbox: "auto" | "none";
   /** This process ends with its command, so it starts no work that the command does not wait for. */

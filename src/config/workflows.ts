@@ -6,7 +6,28 @@ import { thinkingLevelSchema } from "./variants.js";
 import { merge, parseLayers, type YamlFile } from "./yaml-file.js";
 
 /** Names go into HTTP headers and file paths. */
-const name = z.string().regex(/^\w[\w.-]*$/, "use only letters, digits, '.', '_' and '-'.");
+const NAME = /^\w[\w.-]*$/;
+const name = z.string().regex(NAME, "use only letters, digits, '.', '_' and '-'.");
+
+/** The API takes no other name for a tool. */
+export const toolNameSchema = z
+  .string()
+  .regex(
+    /^(?!mcp_)[A-Za-z][\w-]{0,63}$/,
+    "use up to 64 letters, digits, '_' and '-', starting with a letter and not with \"mcp_\".",
+  );
+
+/** A file's name has no space, and no letter beyond ASCII. */
+export function isPromptText(prompt: string): boolean {
+  return /[^!-~]/.test(prompt) && /\S/.test(prompt);
+}
+
+const prompt = z
+  .string()
+  .refine(
+    (given) => NAME.test(given) || isPromptText(given),
+    'write the prompt itself, or the name of a file in prompts/ without its ".md".',
+  );
 
 const permissions = z.strictObject({
   fs_read: z.boolean(),
@@ -17,6 +38,8 @@ const permissions = z.strictObject({
   /** Whether the agent's manifests may be installed from registries. Default: wherever it can write. */
   packages: z.boolean().optional(),
   ask_user: z.boolean(),
+  /** Whether it has those of its `tools` that are not marked `read_only`. Default: true. */
+  side_effects: z.boolean().optional(),
 });
 export type Permissions = z.infer<typeof permissions>;
 
@@ -66,7 +89,7 @@ function workflowSchema({ tools, products }: Vocabulary) {
   const hooks = hooksSchema(tools);
   return z.strictObject({
     kind: z.enum(["coding", "reasoning", "retrieval"]),
-    prompt: name,
+    prompt,
     /** What Sixphase checks in the result, besides or in place of the repository's checks. */
     produces: z.enum([...products, "citations"]).optional(),
     /** A JSON Schema for the answer, which the record gives as `output`. */
@@ -95,6 +118,8 @@ function workflowSchema({ tools, products }: Vocabulary) {
     skills: z.boolean().optional(),
     /** The servers in mcp.yaml whose tools the agent has. */
     mcp_servers: z.array(name).optional(),
+    /** The tools of the program that embeds Sixphase which the agent has, besides those that `permissions` give. */
+    tools: z.array(toolNameSchema).optional(),
     allowed_hosts: z.array(host),
     /** More hosts for installs of what the agent wrote. */
     package_hosts: z.array(host).optional(),
@@ -104,7 +129,14 @@ function workflowSchema({ tools, products }: Vocabulary) {
   });
 }
 
-export type Workflow = z.infer<ReturnType<typeof workflowSchema>> & { name: string; max_iterations: number };
+export type Workflow = z.infer<ReturnType<typeof workflowSchema>> & {
+  name: string;
+  max_iterations: number;
+  /** Present if a program gave it. */
+  in_code?: true;
+  /** Present if that program checks the answer: with a zod schema alone, or with a validator. */
+  answer_check?: "schema" | "validator";
+};
 
 export function workflowsFileSchema(vocabulary: Vocabulary, moreKeys: z.ZodRawShape) {
   const own = workflowSchema(vocabulary);
@@ -127,7 +159,17 @@ const forbidsShell = z.object({
   defaults: z.object({ permissions: z.object({ shell_exec: z.literal(false) }) }),
 });
 const capsIterations = z.object({ defaults: z.object({ max_iterations: z.int() }) });
+const namesTools = z.object({ tools: z.array(z.string()) });
 const workflowsOf = z.object({ workflows: z.record(z.string(), z.looseObject({})) });
+
+/** A process that lacks a program's tools can still read a config whose rules name them. */
+export function toolsNamedIn(files: readonly YamlFile[]): string[] {
+  const entries = files.flatMap(({ value }) => [
+    Object(value).defaults,
+    ...Object.values(Object(Object(value).workflows)),
+  ]);
+  return entries.flatMap((entry) => namesTools.safeParse(entry).data?.tools ?? []);
+}
 
 /** What the shipped workflows grant themselves gives way to the operator's limits. */
 function underOperator([shipped, ...own]: readonly YamlFile[]): YamlFile[] {

@@ -10,7 +10,14 @@ export interface YamlFile {
   name: string;
   value: unknown;
   /** The line of the deepest key on `path` that this file has, and how deep that is. */
-  locate(path: KeyPath): { line: number; depth: number };
+  locate(path: KeyPath): { line?: number; depth: number };
+}
+
+/** Config that is in no file, and so has no lines. */
+export function layerOf(name: string, value: unknown): YamlFile {
+  const depthOf = (node: unknown, [key, ...rest]: KeyPath): number =>
+    key !== undefined && key in Object(node) ? 1 + depthOf(Object(node)[key], rest) : 0;
+  return { name, value, locate: (path) => ({ depth: depthOf(value, path) }) };
 }
 
 /** Every run reads the config afresh, and it is nearly always the same. */
@@ -57,7 +64,7 @@ export function parseLayers<T>(schema: z.ZodType<T>, files: readonly YamlFile[])
   const isQuotedNumber =
     typeof given === "string" && /^-?\d+(\.\d+)?$/.test(given) && /\bnumber\b/.test(result.problem.message);
   const advice = isQuotedNumber ? ` (write ${given} without quotes)` : "";
-  throw new UserError(`${blamed.name}:${blamed.line}: ${problem}${advice}`);
+  throw new UserError(`${blamed.name}${blamed.line ? `:${blamed.line}` : ""}: ${problem}${advice}`);
 }
 
 /** Maps merge key by key, anything else is replaced, and a key left empty changes nothing. */

@@ -1,4 +1,5 @@
-import { createRequire } from "node:module";
+import azure from "@azure/functions";
+import { type DurableClient, getClient } from "durable-functions";
 import type { Engine } from "./engine.js";
 
 interface ClientRequest {
@@ -12,18 +13,29 @@ interface ClientResponse {
   data?: unknown;
 }
 
+const BINDING = { name: "client", type: "durableClient" };
+const NOWHERE = {
+  taskHubName: "embedded",
+  creationUrls: {},
+  managementUrls: {},
+  rpcBaseUrl: "http://embedded.invalid/",
+};
+
 /**
- * The SDK's `DurableClient` talks HTTP to its host, through axios. Giving that axios an adapter
+ * The SDK's `DurableClient` talks HTTP to its host, through an axios instance of its own. Giving that one an adapter
  * keeps the calls in this process: there is no management port to protect, and no proxy to bypass.
  */
-export function connectDurableClient(engine: Engine): void {
-  const sdk = createRequire(import.meta.url).resolve("durable-functions");
-  const axios = createRequire(sdk)("axios");
-  axios.defaults.adapter = async (config: ClientRequest) => ({
+export function durableClientOf(engine: Engine): DurableClient {
+  const context = new azure.InvocationContext({ options: { extraInputs: [BINDING] } });
+  context.extraInputs.set(BINDING, NOWHERE);
+  const client = getClient(context);
+  const { defaults } = Object(client).axiosInstance;
+  defaults.adapter = async (config: ClientRequest) => ({
     headers: {},
     config,
     ...(await answer(engine, config)),
   });
+  return client;
 }
 
 async function answer(

@@ -1,4 +1,4 @@
-import { EventEmitter } from "node:events";
+import { EventEmitter, setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf, UserError } from "../errors.js";
@@ -26,21 +26,33 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
   readonly entities: Entities;
   readonly #runtime: Runtime;
   readonly #owned = new Map<string, { release: Release; driven: Promise<void> }>();
-  #isServing = false;
+  readonly #closing = new AbortController();
+  /** The orchestrations that the log has been told are left alone. */
+  readonly #left = new Set<string>();
+  /** Which of the orchestrations that nobody is running this process takes on unasked. */
+  #serves: ((id: string) => Promise<boolean>) | undefined;
 
   constructor(
     private readonly storage: DiskStorage,
     functions: Lazy<Functions>,
     private readonly log: Log,
+    private readonly reasonToLeave: (id: string) => Promise<string | undefined>,
   ) {
     super();
+    // Every orchestration that waits listens to it, and so does every caller that waits for one.
+    setMaxListeners(0, this.closing, this);
     this.entities = new Entities(storage, functions);
     this.#runtime = {
       functions,
       entities: this.entities,
       log,
+      closing: this.closing,
       runChild: (id, execution) => this.#runChild(id, execution),
     };
+  }
+
+  get closing(): AbortSignal {
+    return this.#closing.signal;
   }
 
   /** Resolves once the start is on disk, to false if the id is in use. */
@@ -58,23 +70,39 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
     }
   }
 
-  /** Carries on with an orchestration unless another process is doing so. Says whether this one is. */
-  adopt(id: string): boolean {
-    const release = this.#owned.has(id) ? undefined : this.storage.tryLock(ownerKey(id));
+  /** Carries on with an orchestration, unless another process is doing so or this one cannot. Says whether this one is. */
+  async adopt(id: string): Promise<boolean> {
+    const reason = !this.#owned.has(id) && (await this.reasonToLeave(id));
+    if (reason && !this.#left.has(id)) this.log(reason);
+    if (reason) this.#left.add(id);
+    const isFree = !reason && !this.#owned.has(id) && !this.closing.aborted;
+    const release = isFree ? this.storage.tryLock(ownerKey(id)) : undefined;
     if (release) this.#own(id, release);
     return this.#owned.has(id);
   }
 
-  /** Takes on every unfinished orchestration now, and later those whose owner dies. */
-  async serve(): Promise<string[]> {
-    this.#isServing = true;
+  /** Takes on every unfinished orchestration that it `serves` now, and later those whose owner dies. */
+  async serve(serves: (id: string) => Promise<boolean> = async () => true): Promise<string[]> {
+    this.#serves = serves;
     const adoptAbandoned = async (): Promise<void> => {
       for (const id of await Journal.unfinished(this.storage)) {
-        if (lockState(this.#lockOf(id)) === "abandoned") this.adopt(id);
+        if (lockState(this.#lockOf(id)) === "abandoned") await this.#adoptIfServed(id);
       }
     };
-    setInterval(() => adoptAbandoned().catch((error) => this.log(messageOf(error))), RESCAN_MS).unref();
-    return (await this.orphans()).filter((id) => this.adopt(id));
+    const rescans = setInterval(
+      () => adoptAbandoned().catch((error) => this.log(messageOf(error))),
+      RESCAN_MS,
+    ).unref();
+    this.closing.addEventListener("abort", () => clearInterval(rescans));
+    const adopted: string[] = [];
+    for (const id of await this.orphans()) if (await this.#adoptIfServed(id)) adopted.push(id);
+    return adopted;
+  }
+
+  /** Resolves once every orchestration has been let go of, each between two of its steps. */
+  async close(): Promise<void> {
+    this.#closing.abort();
+    while (this.#owned.size > 0) await Promise.all([...this.#owned.keys()].map((id) => this.settled(id)));
   }
 
   /** The unfinished orchestrations that no process is running. */
@@ -84,7 +112,7 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
 
   async raise(id: string, name: string, input: string): Promise<boolean> {
     if (!(await this.journal(id).raise(name, input))) return false;
-    if (this.#isServing) this.adopt(id);
+    await this.#adoptIfServed(id);
     return true;
   }
 
@@ -129,22 +157,27 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
     this.#owned.clear();
   }
 
+  async #adoptIfServed(id: string): Promise<boolean> {
+    return Boolean(await this.#serves?.(id)) && this.adopt(id);
+  }
+
   /** After a crash the child may be under way, here or elsewhere. One that had just ended finds its steps done. */
   async #runChild(id: string, execution: Execution): Promise<void> {
     const journal = this.journal(id);
     const exists = async (): Promise<boolean> => (await orDamage(journal.read())) !== undefined;
-    while (!(await exists()) && !(await this.start(id, execution))) await sleep(RETRY_MS);
+    while (!(await exists()) && !(await this.start(id, execution))) await this.#pause();
     for (let looks = 0; await exists(); looks++) {
-      if (looks > 0) await sleep(RETRY_MS);
+      if (looks > 0) await this.#pause();
       // A damaged child is tried once, which names it. Then its parent waits for it to be restored or cancelled.
       if (looks > 0 && (await this.damageOf(id))) continue;
-      if (this.adopt(id)) await this.settled(id);
+      if (await this.adopt(id)) await this.settled(id);
     }
   }
 
   #own(id: string, release: Release): void {
     const driven = this.#driveThroughFaults(id)
       .catch((error) => {
+        if (this.closing.aborted && error?.name === "AbortError") return;
         this.log(
           error instanceof DamagedError
             ? named(id, error).message
@@ -166,9 +199,13 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
       } catch (error) {
         if (!hasCode(error, "ENOSPC", "EDQUOT", "EIO", "EMFILE", "ENFILE")) throw error;
         if (faults % 60 === 0) this.log(`Run ${id} is waiting for the disk: ${messageOf(error)}`);
-        await sleep(RETRY_MS);
+        await this.#pause();
       }
     }
+  }
+
+  #pause(): Promise<void> {
+    return sleep(RETRY_MS, undefined, { signal: this.closing });
   }
 
   #lockOf(id: string): string {

@@ -1,105 +1,62 @@
-import Module from "node:module";
+import { createRequire } from "node:module";
 import { format } from "node:util";
 import azure, { type InvocationContext } from "@azure/functions";
-import { type DurableClient, getClient } from "durable-functions";
-import { messageOf } from "../errors.js";
-
-export interface Binding {
-  type: string;
-  queueName?: string;
-}
-
-export interface RegisteredFunction {
-  name: string;
-  bindings: Record<string, Binding>;
-  trigger: Binding;
-  handler(input: unknown, context: InvocationContext): Promise<unknown>;
-}
+import type { DurableClient } from "durable-functions";
+import type { Registrar } from "./registrar.js";
 
 export type Log = (line: string) => void;
 
-const HOUR_MS = 3_600_000;
+type Handler = (input: never, context: InvocationContext) => unknown;
 
-/** What the SDK needs to build a client. Its requests never reach a socket: see durable-client.ts. */
-const DURABLE_CLIENT = {
-  taskHubName: "embedded",
-  creationUrls: {},
-  managementUrls: {},
-  rpcBaseUrl: "http://embedded.invalid/",
-};
+/**
+ * What the SDK makes of a generator or an entity. It hands those only to `@azure/functions`, whose registry is the
+ * calling program's. This rests on the SDK's layout, so its version is pinned.
+ */
+const sdk: Record<"createOrchestrator" | "createEntityFunction", (body: unknown) => Handler> = createRequire(
+  import.meta.url,
+)("durable-functions/lib/src/util/testingUtils.js");
 
-/** The app's functions other than its routes, collected the way the Azure worker collects them. */
+/** The app's functions other than its routes. */
 export class Functions {
-  readonly #byName = new Map<string, RegisteredFunction>();
+  /** The names of the functions that a timer calls. */
+  readonly timers: string[] = [];
+  /** The name of each queue's function. */
+  readonly queues = new Map<string, string>();
+  readonly #byName = new Map<string, Handler>();
 
   constructor(
-    register: () => void,
+    register: (registrar: Registrar) => void,
+    readonly durableClient: DurableClient,
     private readonly log: Log,
   ) {
-    const core = {
-      setProgrammingModel: () => {},
-      log: () => {},
-      registerFunction: ({ name, bindings }: RegisteredFunction, handler: RegisteredFunction["handler"]) => {
-        const trigger = Object.values(bindings).find(({ type }) => type.endsWith("Trigger")) ?? { type: "" };
-        this.#byName.set(name.toLowerCase(), { name, bindings, trigger, handler });
+    const add = (name: string, handler: Handler): void => void this.#byName.set(name.toLowerCase(), handler);
+    register({
+      orchestration: (name, body) => add(name, sdk.createOrchestrator(body)),
+      entity: (name, body) => add(name, sdk.createEntityFunction(body)),
+      activity: (name, { handler }) => add(name, handler),
+      storageQueue: (name, { queueName, handler }) => {
+        this.queues.set(queueName, name);
+        add(name, handler);
       },
-    };
-    // `@azure/functions` finds its host by requiring this name, which no package provides.
-    const { require } = Module.prototype;
-    Module.prototype.require = function (this: Module, id: string) {
-      return id === "@azure/functions-core" ? core : require.call(this, id);
-    };
-    try {
-      register();
-    } finally {
-      Module.prototype.require = require;
-    }
-  }
-
-  withTrigger(type: string): RegisteredFunction[] {
-    return [...this.#byName.values()].filter(({ trigger }) => trigger.type === type);
-  }
-
-  /** A laptop is often off at the hour that a schedule names, so timer functions run now and then hourly. */
-  startTimers(): void {
-    const tick = (): void => {
-      for (const { name } of this.withTrigger("timerTrigger"))
-        this.invoke(name, { isPastDue: false }).catch((error) =>
-          this.log(`${name} failed: ${messageOf(error)}`),
-        );
-    };
-    tick();
-    setInterval(tick, HOUR_MS).unref();
-  }
-
-  async invoke(name: string, input: unknown, triggerMetadata?: Record<string, unknown>): Promise<unknown> {
-    const found = this.#byName.get(name.toLowerCase());
-    if (!found) throw new Error(`No function named "${name}" is registered.`);
-
-    const clients = Object.entries(found.bindings)
-      .filter(([, { type }]) => type === "durableClient")
-      .map(([name]) => name);
-    return found.handler(input, this.#context(found.name, clients, triggerMetadata));
-  }
-
-  /** The client that a function would get from its input binding. */
-  durableClient(): DurableClient {
-    return getClient(this.#context("route", ["client"]));
-  }
-
-  #context(
-    functionName: string,
-    clients: string[],
-    triggerMetadata?: Record<string, unknown>,
-  ): InvocationContext {
-    const extraInputs = clients.map((name) => ({ name, type: "durableClient" }));
-    const context = new azure.InvocationContext({
-      functionName,
-      triggerMetadata,
-      options: { extraInputs },
-      logHandler: (_level, ...args) => this.log(format(...args)),
+      timer: (name, { handler }) => {
+        this.timers.push(name);
+        add(name, handler);
+      },
+      getClient: () => durableClient,
     });
-    for (const input of extraInputs) context.extraInputs.set(input, DURABLE_CLIENT);
-    return context;
+  }
+
+  async invoke(
+    functionName: string,
+    input: unknown,
+    triggerMetadata?: Record<string, unknown>,
+  ): Promise<unknown> {
+    const handler = this.#byName.get(functionName.toLowerCase());
+    if (!handler) throw new Error(`No function named "${functionName}" is registered.`);
+    const logHandler = (_level: string, ...args: unknown[]): void => this.log(format(...args));
+    return handler(
+      input as never,
+      new azure.InvocationContext({ functionName, triggerMetadata, logHandler }),
+    );
   }
 }

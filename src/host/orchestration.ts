@@ -22,6 +22,8 @@ export interface Runtime {
   functions: Lazy<Functions>;
   entities: Entities;
   log: Log;
+  /** Once it fires, every wait is given up, and no step is begun. */
+  closing: AbortSignal;
   /** Resolves once the orchestration has ended. */
   runChild(id: string, execution: Execution): Promise<void>;
 }
@@ -88,11 +90,15 @@ async function nextArrival(
   runtime: Runtime,
 ): Promise<Arrival> {
   const tasks = tasksOf(actions);
+  const { closing } = runtime;
   const losers = new AbortController();
+  const giveUp = (): void => losers.abort();
   const awaited = actions.slice(-1).flatMap(leavesOf);
   if (awaited.length === 0)
     throw new Error(`${journal.id} is waiting for nothing after ${history.length} events.`);
-  if (awaited[0]?.actionType !== ActionType.CallActivity) await journal.flush();
+  if (closing.aborted || awaited[0]?.actionType !== ActionType.CallActivity) await journal.flush();
+  closing.throwIfAborted();
+  closing.addEventListener("abort", giveUp);
   try {
     return await Promise.race(
       awaited.map(async (action): Promise<Arrival> => {
@@ -104,7 +110,8 @@ async function nextArrival(
       }),
     );
   } finally {
-    if (awaited.length > 1) losers.abort();
+    closing.removeEventListener("abort", giveUp);
+    if (awaited.length > 1) giveUp();
   }
 }
 

@@ -41,8 +41,7 @@ export class Queues {
 
   serve(): void {
     const scan = async (): Promise<void> => {
-      for (const { trigger } of (await this.functions()).withTrigger("queueTrigger")) {
-        const queue = trigger.queueName ?? "";
+      for (const queue of (await this.functions()).queues.keys()) {
         for (const name of (await this.storage.list(`engine/queues/${queue}`)).names) {
           const id = name.replace(/\.json$/, "");
           await this.#process(queue, id, this.#lock(id));
@@ -73,8 +72,7 @@ export class Queues {
 
   async #isHandled(queue: string, id: string, message: Message): Promise<boolean> {
     const functions = await this.functions();
-    const name =
-      functions.withTrigger("queueTrigger").find(({ trigger }) => trigger.queueName === queue)?.name ?? "";
+    const name = functions.queues.get(queue) ?? "";
     while (message.deliveries < MOST_DELIVERIES) {
       // Counted first, so that a message which kills its process also ends up in the poison queue.
       message.deliveries++;

@@ -1,6 +1,7 @@
 // What the jobs add to the operator's config.
 
 import { z } from "zod";
+import type { InCode } from "../config/in-code.js";
 import { type Config, configLoader } from "../config/load.js";
 import { webUrl } from "../config/service.js";
 import { variantSchema } from "../config/variants.js";
@@ -80,8 +81,9 @@ export type JobConfig = Config<JobSettings, Shadowing, JobCue>;
 
 export function jobConfigLoader(
   tools: readonly string[],
+  code: InCode,
 ): (folder: string | undefined) => Promise<JobConfig> {
-  const load = configLoader({ ...JOB_ADDITIONS, tools });
+  const load = configLoader({ ...JOB_ADDITIONS, tools }, code);
   return async (folder) => {
     const config = await load(folder);
     for (const workflow of config.workflows.values()) requireGuardedShadow(workflow);

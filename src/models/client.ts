@@ -9,7 +9,7 @@ export type { ModelResponse };
 
 export interface CallOptions extends Listeners {
   /** Named in the request's headers, so that a gateway can tell its spending apart. */
-  caller: { id: string; workflow: string };
+  caller: { id: string; workflow: string; iteration?: number };
   signal: AbortSignal;
 }
 
@@ -52,6 +52,7 @@ function createSender(settings: Settings): ModelClient {
       "x-sixphase-run": caller.id,
       "x-sixphase-workflow": caller.workflow,
       "x-sixphase-phase": phase,
+      "x-sixphase-iteration": caller.iteration?.toString(),
     };
     const stream = messages.stream({ ...params, model: name, max_tokens: maxOutput }, { headers, signal });
     return readStream(stream, { provider, name, settings, signal }, listeners);

@@ -78,21 +78,28 @@ const foundry: Provider = {
   }),
 };
 
-/** For the check of a deployment. It is not among `PROVIDERS`, since it is no way to a model. */
+/** These two are not among `PROVIDERS`, since they are no way to a model. The first is for the check of a deployment. */
 const scripted: Provider = {
   name: "The scripted model",
   findProblem: () => undefined,
-  async connect() {
-    const [{ Anthropic }, { playScript }] = await Promise.all([
-      import("@anthropic-ai/sdk"),
-      import("./scripted.js"),
-    ]);
-    const nowhere = { apiKey: "scripted", authToken: null, baseURL: "http://scripted.invalid" };
-    return new Anthropic({ ...nowhere, fetch: playScript, ...OPTIONS }).messages;
-  },
+  connect: async () => answeredBy((await import("./scripted.js")).playScript),
   endpoint: () => ({ address: "", variable: "the script" }),
   advice: () => ({}),
 };
+
+const program: Provider = {
+  ...scripted,
+  name: "The program's scripted model",
+  findProblem: ({ scriptedModel }) => (scriptedModel ? undefined : "This process has no scripted model."),
+  connect: ({ scriptedModel }) => answeredBy(scriptedModel),
+};
+
+/** The reply is read as a real one is, and nothing is sent. */
+async function answeredBy(standIn: typeof fetch | undefined): Promise<MessagesApi> {
+  const { Anthropic } = await import("@anthropic-ai/sdk");
+  const nowhere = { apiKey: "scripted", authToken: null, baseURL: "http://scripted.invalid" };
+  return new Anthropic({ ...nowhere, fetch: standIn, ...OPTIONS }).messages;
+}
 
 export const PROVIDERS: Record<ProviderName, Provider> = { anthropic, foundry };
 
@@ -101,8 +108,10 @@ export function routeTo({ id, provider = "anthropic", deployment = id }: Model):
   provider: Provider;
   name: string;
 } {
-  if (provider === "scripted") return { provider: scripted, name: id };
-  return { provider: PROVIDERS[provider], name: provider === "foundry" ? deployment : id };
+  return {
+    provider: { ...PROVIDERS, scripted, program }[provider],
+    name: provider === "foundry" ? deployment : id,
+  };
 }
 
 /** Whether there is any way to a model. Without one, carrying on with a run could only fail it. */

@@ -5,6 +5,7 @@ import type { Workflow } from "../config/workflows.js";
 import { UserError } from "../errors.js";
 import { totalTokens } from "../models/cost.js";
 import { unlessDamaged } from "../storage/damage.js";
+import { hasRepository } from "./no-repository.js";
 import { filesOnly } from "./past.js";
 import { type Pinning, pinWorkflow, specFor } from "./pin.js";
 import type { Role } from "./role.js";
@@ -81,6 +82,7 @@ async function pinChild(
     config,
     services,
     parent.spec.requested_by,
+    { hasRepository: hasRepository(parent.spec) },
   );
   const role: Role = { kind: "child", of: parent.id, parent: parent.spec.role };
   return {

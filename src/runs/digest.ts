@@ -17,6 +17,11 @@ export function digest(events: readonly RunEvent[]): string[] {
       }
       case "verification":
         return `${event.iteration}. The agent answered, and the checks ${event.passed ? "passed" : "failed"}.${event.proof ? ` The grade is ${event.proof.grade}.` : ""}`;
+      case "validation": {
+        const verdict =
+          event.problem === undefined ? "accepted it" : `rejected it: ${firstLine(event.problem, 160)}`;
+        return `${event.iteration}. The agent answered, and the program ${verdict}.`;
+      }
       case "thought":
       case "critique":
       case "reply":

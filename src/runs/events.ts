@@ -244,6 +244,8 @@ export type EventBody =
       /** It weakens a test that the branch has, and that the base may lack. */
       weakens_branch?: true;
     }
+  /** A program's word on an answer. With a `problem` the agent has to answer again. `output` is as its schema parsed it. */
+  | { type: "validation"; problem?: string; output?: Record<string, unknown> }
   | ({ type: "finished"; answer: string | null; cost_usd: number | null } & Outcome);
 
 interface EventTraits {
@@ -292,6 +294,7 @@ export const EVENT_TRAITS = {
   baseline_started: { inherited: "not" },
   baseline: { inherited: "whole" },
   verification: { inherited: "remembered", isStory: true },
+  validation: { inherited: "remembered", isStory: true },
   finished: { inherited: "not", isStory: true },
 } as const satisfies Record<EventBody["type"], EventTraits>;
 

@@ -1,7 +1,8 @@
 import { tmpdir } from "node:os";
-import { findWorkflow } from "../config/load.js";
+import { type Config, findWorkflow } from "../config/load.js";
 import { noWiderThan } from "../config/narrowing.js";
 import { findRemote } from "../config/remotes.js";
+import type { Settings } from "../config/settings.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import { UserError } from "../errors.js";
 import { readCommitStyle } from "../workspace/git/authorship.js";
@@ -13,9 +14,10 @@ import type { Tokens } from "../workspace/git/tokens.js";
 import { admitRun } from "./admission.js";
 import { imagesOf } from "./attachments.js";
 import { newRunId } from "./id.js";
+import { hasRepository } from "./no-repository.js";
 import { pastUntil } from "./past.js";
 import { levelAfter, type Pinning, pinWorkflow, requireReady, specFor } from "./pin.js";
-import type { Role } from "./role.js";
+import type { KeptByForks, Role } from "./role.js";
 import type { Run } from "./run.js";
 import type { RunSpec } from "./spec.js";
 import type { RunStore } from "./store.js";
@@ -28,7 +30,7 @@ export interface ForkRequest {
   requested_by: string;
 }
 
-type Forking = Pinning & { store: RunStore; tokens: Tokens };
+export type Forking = Pinning & { store: RunStore; tokens: Tokens };
 
 const LOOK_LIMIT_MS = 30_000;
 
@@ -52,62 +54,72 @@ export async function forkRun(
       `iteration: run ${parent.id} took up its branch after iteration ${start.iteration}. For an earlier one, fork run ${start.runId}.`,
     );
 
-  const spec = await pinFork(parent, { ...request, iteration }, services);
-  await store.copyPast(parent, spec.id, (entries) => pastUntil(entries, iteration, parent.spec));
-  await store.copyImages(parent.id, spec.id, imagesOf(spec.attachments));
-  // If it is turned away, pruning removes the copy.
-  return admitRun(store, spec, idempotencyKey);
-}
-
-/** The config is today's: a permission that the operator has since taken away does not come back with a fork. */
-async function pinFork(
-  run: Run,
-  { iteration, message, thinking_level, max_cost_usd, requested_by }: ForkRequest & { iteration: number },
-  services: Forking,
-): Promise<RunSpec> {
-  const { settings, secrets, tools } = services;
-  const {
-    spec: parent,
-    plan: { frozen, judges, isGenerated, isNarrowed },
-  } = run;
-  const config = await services.loadConfig();
-  const configured = findWorkflow(config, parent.workflow.name);
-  const { repo, kind } = await locate(parent.source.repo, settings.repos);
-  requireReady(config, settings);
-
-  const workflow = {
-    ...(isNarrowed ? noWiderThan(parent.workflow, configured) : configured),
-    mode: "loop" as const,
-    thought_mode: parent.workflow.thought_mode,
-    max_iterations: iteration + configured.max_iterations,
-    max_cost_usd: max_cost_usd ?? configured.max_cost_usd,
-  };
-  const { task, profile, opening, attachments } = parent;
-  const source = {
-    ...parent.source,
-    remote: kind === "url" ? findRemote(config.service.remotes, repo) : undefined,
-    // Going further than the clone was asked of that run alone.
-    upstream: undefined,
-    commits: await readCommitStyle(new Git(kind === "folder" ? repo : tmpdir()), config.service.commits),
-  };
-  const notices = await describeMovedBranch(run, source, services);
-  const level = levelAfter(parent, thinking_level);
-  const pinned = await pinWorkflow(workflow, config, services, requested_by);
+  const { message } = request;
   const role: Role = {
     kind: "fork",
     of: parent.id,
     iteration,
-    message: message && secrets.redact(message),
-    frozen,
-    judges,
-    isGenerated,
-    isNarrowed,
+    message: message && services.secrets.redact(message),
+    ...keptFrom(parent),
   };
+  const spec = await carryOn(parent, role, request, services);
+  const notices = await describeMovedBranch(parent, spec.source, services);
+  return admitRun(store, { ...spec, notices }, idempotencyKey);
+}
+
+/** The limits of a run that hold for any that carries on from it. */
+export function keptFrom({ plan: { frozen, judges, isGenerated, isNarrowed } }: Run): KeptByForks {
+  return { frozen, judges, isGenerated, isNarrowed };
+}
+
+/**
+ * Pins a run that carries on from another, and copies the past for it. If it is turned away, pruning removes the copy.
+ * The config is today's: a permission that the operator has since taken away does not come back.
+ */
+export async function carryOn(
+  run: Run,
+  role: Extract<Role, { kind: "fork" | "turn" }>,
+  { thinking_level, max_cost_usd, requested_by }: Omit<ForkRequest, "iteration" | "message">,
+  services: Forking,
+): Promise<RunSpec> {
+  const { settings, store, tools } = services;
+  const { spec: parent } = run;
+  const config = await services.loadConfig();
+  const configured = findWorkflow(config, parent.workflow.name);
+  const source = hasRepository(parent) ? await sourceToday(parent.source, config, settings) : parent.source;
+  requireReady(config, settings);
+
+  const workflow = {
+    ...(role.isNarrowed ? noWiderThan(parent.workflow, configured) : configured),
+    mode: "loop" as const,
+    thought_mode: parent.workflow.thought_mode,
+    max_iterations: role.iteration + configured.max_iterations,
+    max_cost_usd: max_cost_usd ?? configured.max_cost_usd,
+  };
+  const { task, profile, opening, attachments, from_runs } = parent;
+  const id = newRunId();
+  const level = levelAfter(parent, thinking_level);
+  const pinned = await pinWorkflow(workflow, config, services, requested_by, {
+    hasRepository: hasRepository(parent),
+  });
+  await store.copyPast(run, id, (entries) => pastUntil(entries, role.iteration, parent));
+  await store.copyImages(run.id, id, imagesOf(attachments));
   return {
-    ...specFor(pinned, { id: newRunId(), role, task, source, profile, level, entries: [], notices }, tools),
+    ...specFor(pinned, { id, role, task, source, profile, level, entries: [], from_runs }, tools),
     opening,
     attachments,
     proof: { require: parent.proof?.require },
+  };
+}
+
+async function sourceToday(source: Source, { service }: Config, settings: Settings): Promise<Source> {
+  const { repo, kind } = await locate(source.repo, settings.repos);
+  return {
+    ...source,
+    remote: kind === "url" ? findRemote(service.remotes, repo) : undefined,
+    // Going further than the clone was asked of that run alone.
+    upstream: undefined,
+    commits: await readCommitStyle(new Git(kind === "folder" ? repo : tmpdir()), service.commits),
   };
 }
 

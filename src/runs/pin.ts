@@ -4,7 +4,7 @@ import { requireSoundCredentials } from "../config/mcp.js";
 import { providersOf, resolveClassifier, resolveModels } from "../config/models.js";
 import { canWrite } from "../config/narrowing.js";
 import { loadPrompts, type Prompts } from "../config/prompts.js";
-import { type Profile, withoutChecks } from "../config/repository.js";
+import { withoutChecks } from "../config/repository.js";
 import { isOpenTo, RULED_AS } from "../config/rules.js";
 import type { Settings } from "../config/settings.js";
 import { loadSkills } from "../config/skills.js";
@@ -13,13 +13,14 @@ import type { Workflow } from "../config/workflows.js";
 import { UserError } from "../errors.js";
 import { PROVIDERS } from "../models/providers.js";
 import { tagged } from "./markup.js";
+import { hasRepository } from "./no-repository.js";
 import type { RunSpec } from "./spec.js";
 
 /** What it takes to pin a run. */
 export interface Pinning {
   settings: Settings;
   secrets: { redact(text: string): string; find(text: string): { kind: string }[] };
-  tools: { definitions(workflow: Workflow): RunSpec["tools"] };
+  tools: { definitions(workflow: Workflow, place: Pick<RunSpec, "source" | "profile">): RunSpec["tools"] };
   loadConfig(): Promise<Config>;
 }
 
@@ -41,7 +42,7 @@ export type PinnedWorkflow<Cue extends string = never> = { prompts: Prompts<Cue>
 
 /** What one run of a pinned workflow is to do. */
 export interface Assignment
-  extends Pick<RunSpec, "id" | "role" | "task" | "source" | "profile" | "attachments"> {
+  extends Pick<RunSpec, "id" | "role" | "task" | "source" | "profile" | "attachments" | "from_runs"> {
   level?: { value: ThinkingLevel; source: RunSpec["thinking_level_source"] };
   /** The names at the top of the repository. */
   entries: string[];
@@ -57,7 +58,10 @@ export async function pinWorkflow<Cue extends string>(
   config: Config<unknown, unknown, Cue>,
   { settings, secrets }: Pick<Pinning, "settings" | "secrets">,
   requested_by: string | undefined,
+  place?: { hasRepository: boolean },
 ): Promise<PinnedWorkflow<Cue>> {
+  const lack = config.findLack(workflow);
+  if (lack) throw new UserError(`workflow: "${workflow.name}" ${lack}. Start it from the program that does.`);
   const servers = Object.entries(config.mcpServers).filter(([name]) => workflow.mcp_servers?.includes(name));
   for (const [name, server] of servers)
     requireSoundCredentials(name, server, settings.env, (text) => secrets.find(text));
@@ -71,7 +75,7 @@ export async function pinWorkflow<Cue extends string>(
     service: config.service,
     proof: {},
     hook_folder: settings.configFolder ?? "/",
-    prompts: loadPrompts(config, workflow),
+    prompts: loadPrompts(config, workflow, place?.hasRepository),
     skills,
     skill_notices: notices,
     mcp_servers: Object.fromEntries(servers),
@@ -93,17 +97,7 @@ export function requireReady(config: Pick<Config, "models" | "service">, setting
 }
 
 export function specFor(pinned: PinnedWorkflow, assignment: Assignment, tools: Pinning["tools"]): RunSpec {
-  const {
-    id,
-    role,
-    task,
-    source,
-    level,
-    entries,
-    attachments = [],
-    material = [],
-    notices = [],
-  } = assignment;
+  const { id, role, task, source, level, attachments = [], material = [], notices = [] } = assignment;
   const workflow = atLevel(pinned.workflow, level?.value);
   const profile = runsChecks(workflow)
     ? assignment.profile
@@ -119,9 +113,10 @@ export function specFor(pinned: PinnedWorkflow, assignment: Assignment, tools: P
     workflow,
     thinking_level: workflow.thinking_level,
     thinking_level_source: level?.source ?? "workflow",
-    tools: tools.definitions(workflow),
-    opening: [tagged("task", task), sketch(workflow, assignment.profile, entries), ...material].join("\n\n"),
+    tools: tools.definitions(workflow, { source, profile }),
+    opening: [tagged("task", task), sketch(workflow, assignment), ...material].join("\n\n"),
     ...(attachments.length > 0 && { attachments }),
+    from_runs: assignment.from_runs,
     notices,
   };
 }
@@ -143,17 +138,19 @@ export function productOf({ produces }: Workflow): string | undefined {
   return produces === "citations" ? undefined : produces;
 }
 
-function sketch(
-  workflow: Workflow,
-  { checks, e2e, spec, detection, more_scripts = {} }: Profile,
-  entries: readonly string[],
-): string {
-  const listed = (items: readonly string[]): string => items.slice(0, ENTRIES_SHOWN).join(", ") || "none";
-  const listable = (paths: readonly string[]): string[] =>
-    paths.filter((path) => isOpenTo(RULED_AS.list, workflow.approvals, path));
-  const facts = [
-    `Top-level files: ${listed(workflow.permissions.fs_read ? listable(entries) : [])}`,
-    `Spec files: ${listed(listable(spec))}`,
+function sketch(workflow: Workflow, assignment: Assignment): string {
+  const limit = tagged("sixphase", `You have at most ${workflow.max_iterations} iterations.`);
+  const facts = hasRepository(assignment)
+    ? aboutRepository(workflow, assignment)
+    : aboutFolder(workflow, assignment);
+  return facts.length > 0 ? `${limit}\n${tagged("tool_output", facts.join("\n"))}` : limit;
+}
+
+function aboutRepository(workflow: Workflow, { profile, entries }: Assignment): string[] {
+  const { checks, e2e, spec, detection, more_scripts = {} } = profile;
+  return [
+    `Top-level files: ${listed(workflow.permissions.fs_read ? listable(workflow, entries) : [])}`,
+    `Spec files: ${listed(listable(workflow, spec))}`,
     `Checks: ${listed(checks)}`,
     ...(e2e ? [`End-to-end test of a feature: ${e2e}`] : []),
     ...(detection && runsChecks(workflow)
@@ -161,8 +158,22 @@ function sketch(
       : []),
     ...(detection?.within ? [`The task is about this folder: ${detection.within}`] : []),
   ];
-  const limit = tagged("sixphase", `You have at most ${workflow.max_iterations} iterations.`);
-  return `${limit}\n${tagged("tool_output", facts.join("\n"))}`;
+}
+
+function aboutFolder(workflow: Workflow, { profile: { checks }, entries }: Assignment): string[] {
+  const files = workflow.permissions.fs_read ? listable(workflow, entries) : [];
+  return [
+    ...(files.length > 0 ? [`Files: ${listed(files)}`] : []),
+    ...(checks.length > 0 ? [`Checks: ${listed(checks)}`] : []),
+  ];
+}
+
+function listable({ approvals }: Workflow, paths: readonly string[]): string[] {
+  return paths.filter((path) => isOpenTo(RULED_AS.list, approvals, path));
+}
+
+function listed(items: readonly string[]): string {
+  return items.slice(0, ENTRIES_SHOWN).join(", ") || "none";
 }
 
 /** The level that a request names, or else that of the run whose conversation it carries on. */

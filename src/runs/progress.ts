@@ -15,7 +15,7 @@ import {
 } from "./events.js";
 import type { Guidance } from "./guidance.js";
 import { LongWaits } from "./long-waits.js";
-
+import { hasRepository } from "./no-repository.js";
 import type { RunSpec } from "./spec.js";
 
 /** Where a run stands, folded from its events. */
@@ -57,6 +57,8 @@ export class Progress {
   /** What phase 2 last wrote. */
   thought = "";
   answer: string | null = null;
+  /** The program's word on that answer. */
+  validation: EventOf<"validation"> | undefined;
   /** The delegated run that this one is waiting for. */
   child: string | undefined;
   delay: Delay | null = null;
@@ -99,7 +101,19 @@ export class Progress {
     return this.verifications.findLast(({ tree }) => tree === this.checkpoint.tree);
   }
 
+  /** Null if the workflow has no validator. */
+  get validated(): boolean | null {
+    if (this.spec.workflow.answer_check !== "validator") return null;
+    return this.validation !== undefined && this.validation.problem === undefined;
+  }
+
+  /** A validator's word is enough, except for a change to a repository, which only its checks can vouch for. */
   get verified(): boolean | null {
+    if (this.validated === false) return false;
+    return this.#isChecked ?? (hasRepository(this.spec) && !this.isUnchanged ? null : this.validated);
+  }
+
+  get #isChecked(): boolean | null {
     const { verification } = this;
     if (verification) return verification.passed && verification.proof?.grade !== "weakened";
     return this.profile.checks.length === 0 || this.isUnchanged ? null : false;
@@ -188,6 +202,7 @@ export class Progress {
         this.unseenMessages = [];
         // A single-shot run's one reply is its answer, though it also calls tools.
         this.answer = event.final || this.spec.workflow.mode === "single_shot" ? event.text : null;
+        this.validation = undefined;
         this.toolUse = { calls: content.flatMap(toToolCall), results: [] };
         break;
       case "tool_result":
@@ -215,6 +230,9 @@ export class Progress {
         break;
       case "verification":
         this.verifications.push(event);
+        break;
+      case "validation":
+        this.validation = event;
         break;
       case "finished":
         this.finished = event;

@@ -6,6 +6,7 @@ import { branchPrefix, featuresBranch } from "../config/commits.js";
 import type { ServiceConfig } from "../config/service.js";
 import { ORCHESTRATOR } from "../loop/state.js";
 import { DAILY_LEDGER, dailyCaps, type SharedCap, TODAY } from "../models/caps.js";
+import type { Source } from "../workspace/git/location.js";
 import type { Checkpoint } from "../workspace/git/owner.js";
 import type { Onto, RunPlan } from "./plan.js";
 
@@ -15,6 +16,15 @@ export type Role =
   | { kind: "task"; experiment?: Experiment; is_unattended?: true; issue?: ForIssue }
   /** It carries on from another run, and keeps that run's limits on what it may do. */
   | ({ kind: "fork"; of: string; iteration: number; message?: string } & KeptByForks)
+  /** It answers the next message of the conversation that the run `first` began, which has no branch. */
+  | ({
+      kind: "turn";
+      first: string;
+      of: string;
+      iteration: number;
+      message: string;
+      is_unattended?: true;
+    } & KeptByForks)
   /** It adds to a branch that the run or batch `first` made, and carries on a conversation about it if there is one. */
   | Revision
   /** Another run's agent delegated it. */
@@ -34,7 +44,7 @@ export type Role =
   /** It has no model, and only checks another run's change. */
   | { kind: "check"; of: string; by: Gate | Sweep | Grader | Head };
 
-type KeptByForks = Pick<RunPlan, "frozen" | "judges" | "isGenerated" | "isNarrowed">;
+export type KeptByForks = Pick<RunPlan, "frozen" | "judges" | "isGenerated" | "isNarrowed">;
 
 export interface Revision extends Omit<KeptByForks, "judges" | "isGenerated"> {
   kind: "revision";
@@ -157,6 +167,8 @@ export const DAILY_LEDGERS = [DAILY_LEDGER, SHADOW_LEDGER];
 
 const BROUGHT = { list: ["feature_list.json"], checks: ["sixphase.yaml", "sixphase.yml"] };
 
+const KEPT_WITH_RUN = { to: "record", isFlagged: false } as const;
+
 export const MARKED_FEATURES = "marked features";
 
 export const FROZEN_IN_A_BATCH: NonNullable<RunPlan["frozen"]> = {
@@ -164,7 +176,14 @@ export const FROZEN_IN_A_BATCH: NonNullable<RunPlan["frozen"]> = {
   reason: "says what is to be built, which features pass, or how that is checked",
 };
 
-export function planOf({ id, role, service }: { id: string; role: Role; service: ServiceConfig }): RunPlan {
+interface Planned {
+  id: string;
+  role: Role;
+  service: ServiceConfig;
+  source: Pick<Source, "kind">;
+}
+
+export function planOf({ id, role, service, source }: Planned): RunPlan {
   const branch = { to: "branch", name: branchPrefix(service) + id } as const;
   const task: RunPlan = {
     orchestrator: ORCHESTRATOR,
@@ -172,7 +191,7 @@ export function planOf({ id, role, service }: { id: string; role: Role; service:
     afterwards: [],
     whenWaiting: [],
     start: { from: "commit" },
-    result: { ...branch, onRemote: "pull_request" },
+    result: source.kind === "none" ? KEPT_WITH_RUN : { ...branch, onRemote: "pull_request" },
     reach: "attended",
     caps: dailyCaps(service),
     takesPlace: true,
@@ -187,6 +206,11 @@ export function planOf({ id, role, service }: { id: string; role: Role; service:
     }
     case "revision":
       return planOfRevision(task, role);
+    case "turn": {
+      const { of: runId, iteration, message, frozen, isGenerated, isNarrowed } = role;
+      const start = { from: "conversation", runId, iteration, message } as const;
+      return { ...task, start, result: KEPT_WITH_RUN, reach: reachOf(role), frozen, isGenerated, isNarrowed };
+    }
     case "fork": {
       const { of: runId, iteration, message, frozen, judges, isGenerated, isNarrowed } = role;
       const start = { from: "conversation", runId, iteration, message } as const;
@@ -195,7 +219,7 @@ export function planOf({ id, role, service }: { id: string; role: Role; service:
     }
     case "child":
       return {
-        ...planOf({ id, role: role.parent, service }),
+        ...planOf({ id, role: role.parent, service, source }),
         afterwards: [],
         start: { from: "files" },
         onto: undefined,
@@ -383,6 +407,8 @@ export const roleFieldsSchema = z.object({
   forked_from: z.object({ run_id: z.string(), iteration: z.int() }).nullable(),
   /** `of` is the run whose conversation it carries on, and `first` the run or batch that made the branch. */
   revision: z.object({ branch: z.string(), first: z.string(), of: z.string().nullable() }).nullable(),
+  /** `first` is the run that began the conversation, and `of` the turn before this one. */
+  turn: z.object({ first: z.string(), of: z.string() }).nullable(),
   parent_id: z.string().nullable(),
   is_gate: z.boolean(),
   trial: z.object({ kind: z.enum(["shadow", "evaluation", "deployment_check"]), of: z.string() }).nullable(),
@@ -394,6 +420,7 @@ export function roleFields(role: Role): z.infer<typeof roleFieldsSchema> {
     batch_id: null,
     forked_from: null,
     revision: null,
+    turn: null,
     parent_id: null,
     is_gate: false,
     trial: null,
@@ -409,6 +436,8 @@ export function roleFields(role: Role): z.infer<typeof roleFieldsSchema> {
         ...none,
         revision: { branch: role.onto.branch, first: role.first, of: role.after?.of ?? null },
       };
+    case "turn":
+      return { ...none, turn: { first: role.first, of: role.of } };
     case "child": {
       const { batch_id, trial } = roleFields(role.parent);
       return { ...none, batch_id, parent_id: role.of, trial };

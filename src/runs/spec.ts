@@ -48,6 +48,8 @@ export interface RunSpec {
   opening: string;
   /** They follow the opening. */
   attachments?: Attachment[];
+  /** The runs whose results are among the attachments. */
+  from_runs?: string[];
   /** What the person who started the run should know. */
   notices: string[];
   /** Where the idempotency key that the run was started with is stored. */

@@ -6,8 +6,11 @@ import { DamagedError, foldStored, orDamage, shortenedLog, unlessDamaged } from 
 import { getDocument, toDocument } from "../storage/format.js";
 import type { Listing, Storage } from "../storage/storage.js";
 import { Unreadable } from "../storage/unreadable.js";
+import type { Checkpoint } from "../workspace/git/owner.js";
 import { type Artifact, flawIn } from "./artifact.js";
+import { imagesOf } from "./attachments.js";
 import { isRunId } from "./id.js";
+import { hasRepository } from "./no-repository.js";
 import { OpenRuns } from "./open-runs.js";
 import { type RunPage, type RunRecord, recordOf, runRecordSchema } from "./record.js";
 import { planOf, UNCOUNTED_MARKS } from "./role.js";
@@ -233,12 +236,28 @@ export class RunStore {
       ...commits.map((commit) => `checkpoints/${commit}.bundle` as const),
       ...outputs.map((name) => `outputs/${name}` as const),
     ];
-    await this.#copy(from.id, toId, names);
+    await this.#copy(from.id, toId, [...firstBundleOf(from.spec), ...names]);
     const images = entries.flatMap(({ events }) =>
       events.flatMap((event) => (event.type === "tool_result" && event.image) || []),
     );
     await this.copyImages(from.id, toId, images);
     await this.storage.put(`runs/${toId}/past.json`, toDocument({ entries } satisfies Past));
+  }
+
+  /** Stores what a run was given, before the run itself. If it is then turned away, pruning removes this. */
+  async saveInputs(
+    id: string,
+    images: ReadonlyMap<string, Buffer>,
+    start: { source: Checkpoint; bundle?: Buffer },
+  ): Promise<void> {
+    for (const [hash, bytes] of images) await this.saveArtifact(id, `images/${hash}`, bytes);
+    if (start.bundle) await this.saveArtifact(id, `checkpoints/${start.source.commit}.bundle`, start.bundle);
+  }
+
+  /** For a run that is given the same as another. */
+  async copyInputs({ id, spec }: Run, toId: string): Promise<void> {
+    await this.copyImages(id, toId, imagesOf(spec.attachments));
+    await this.#copy(id, toId, firstBundleOf(spec));
   }
 
   copyImages(fromId: string, toId: string, images: readonly Image[]): Promise<void> {
@@ -389,4 +408,8 @@ function unfinishedMark(spec: RunSpec): string {
 
 function claimKey(key: string): string {
   return `idempotency/${createHash("sha256").update(key).digest("hex")}.json`;
+}
+
+function firstBundleOf(spec: RunSpec): Artifact[] {
+  return hasRepository(spec) ? [] : [`checkpoints/${spec.source.commit}.bundle`];
 }

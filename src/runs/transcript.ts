@@ -7,6 +7,7 @@ import { CallIds } from "./call-ids.js";
 import type { Compaction, EventOf, RunEvent } from "./events.js";
 import { showGuidance, shownTools, showSkills } from "./guidance.js";
 import { tagged } from "./markup.js";
+import { hasRepository } from "./no-repository.js";
 import { atMost } from "./proof.js";
 import type { RunSpec } from "./spec.js";
 
@@ -106,7 +107,7 @@ export class Transcript {
         break;
       }
       case "context":
-        if (!event.inherited) tell(cues.single_shot);
+        if (!event.inherited) tell(hasRepository(this.spec) ? cues.single_shot : cues.single_shot_answer);
         if (event.text) this.#push({ role: "user", block: text(event.text), iteration });
         break;
       case "note":
@@ -161,6 +162,11 @@ export class Transcript {
         if (event.passed && !event.cue) break;
         tell(cues[event.cue ?? "checks_failed"]);
         if (event.output !== undefined) show(event.output);
+        break;
+      case "validation":
+        if (event.problem === undefined) break;
+        tell(cues.rejected_answer);
+        show(event.problem);
         break;
       case "model_call":
         if (event.phase === "thinking" || event.phase === "action") this.#count(event.phase, event);

@@ -12,7 +12,15 @@ export function verdictOn({ stop_reason, shared_cap, in_outage }: RunRecord): Ve
     : "stopped";
 }
 
-export function describeVerification({ verified, proof, checks, changed_files }: RunRecord): string {
+export function describeVerification({
+  verified,
+  validated,
+  proof,
+  checks,
+  changed_files,
+}: RunRecord): string {
+  if (validated === false) return "NO, the program's validator has not accepted an answer";
+  if (validated && verified && !proof) return "yes, the program's validator accepted the answer";
   if (proof?.grade === "weakened") return "NO, the checks pass only because they were weakened";
   if (verified)
     return checks.length > 0 ? `yes, Sixphase ran: ${checks.join(", ")}` : "yes, by Sixphase's own check";

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { check, describeProblem } from "../config/problems.js";
+import { checkAsync, describeProblem } from "../config/problems.js";
 import type { Workflow } from "../config/workflows.js";
 import type { ToolCall } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
@@ -11,11 +11,11 @@ interface Callable {
 }
 
 /** Refuses a call to a tool that the model was not shown or that a skill has ruled out, or with input that does not fit. */
-export function parseCall<Found extends Callable>(
+export async function parseCall<Found extends Callable>(
   call: ToolCall,
   tool: Found | undefined,
   run: Run,
-): { tool: Found; input: unknown } {
+): Promise<{ tool: Found; input: unknown }> {
   const offered = run.transcript.tools.map(({ name }) => name);
   if (!tool || !offered.includes(call.tool)) {
     throw new Denial(
@@ -26,7 +26,7 @@ export function parseCall<Found extends Callable>(
   // The list that the model is shown stays as it was, which keeps the cache warm.
   if (!tool.permitted(run.workflow))
     throw new Denial("schema", `A loaded skill's permissions rule out ${call.tool} for the rest of the run.`);
-  const input = check(tool.input, call.input);
+  const input = await checkAsync(tool.input, call.input);
   if (!input.ok)
     throw new Denial("schema", `Malformed input for ${call.tool}: ${describeProblem(input.problem)}`);
   return { tool, input: input.value };

@@ -72,3 +72,10 @@ export async function requireWritable(paths: readonly string[], context: Files):
     }
   }
 }
+
+/** For input that is about to leave Sixphase's hands. */
+export function requireNoSecret(input: unknown, secrets: Secrets): void {
+  const json = JSON.stringify(input);
+  if (JSON.stringify(secrets.redactAll(JSON.parse(json))) !== json)
+    throw new Denial("validation", "The input holds a secret.");
+}

@@ -176,6 +176,7 @@ export function momentSpan(event: RunEvent): Detail | undefined {
     case "baseline_started":
     case "baseline":
     case "verification":
+    case "validation":
     case "finished":
       return undefined;
     default:

@@ -40,7 +40,7 @@ export async function admit(
 ): Promise<() => Promise<Dispatched>> {
   try {
     const { run } = context;
-    const { tool, input } = parseCall(
+    const { tool, input } = await parseCall(
       call,
       await tools.find(call.tool, run.progress.conventions?.mcp_tools),
       run,

@@ -1,14 +1,12 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { McpTool } from "../runs/events.js";
-import { Denial } from "../safety/guards/denial.js";
+import { requireNoSecret } from "../safety/validation.js";
 import { clip } from "../text.js";
 import { McpFailure } from "./mcp/failure.js";
 import { compileInput } from "./mcp/input-schema.js";
-import { defineTool, type Tool, ToolError, type Traits } from "./tool.js";
+import { CHECK_FIRST, defineTool, type Tool, ToolError, type Traits } from "./tool.js";
 
 const MOST_CHARACTERS = 2 * 1024 * 1024;
-const CHECK_FIRST =
-  "The outcome of this call is unknown: it may have had its effect. Check before you repeat it.";
 
 /** A server's word that a tool only reads is not taken, and no checkpoint undoes what it did. */
 export const MCP_TRAITS: Traits = {
@@ -29,10 +27,7 @@ export async function mcpTool({ name, server, own_name, description, input_schem
     subjects: (input) => [JSON.stringify(input)],
 
     async run(input, { run, checkout, mcp, secrets, signal }, { key, begin }) {
-      const json = JSON.stringify(input);
-      if (JSON.stringify(secrets.redactAll(input)) !== json)
-        throw new Denial("validation", "The input holds a secret.");
-
+      requireNoSecret(input, secrets);
       const result = await mcp
         .use(run.spec, server, { tag: checkout.history.tag, signal }, async (connection) => {
           await begin();

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { canWrite, hasNetwork } from "../config/narrowing.js";
 import { suggest } from "../config/problems.js";
 import { readyForScripts } from "../environments/ready.js";
+import { hasRepository } from "../runs/no-repository.js";
 import { commandOf } from "../safety/guards/call.js";
 import { scriptsOf } from "../workspace/recipes/profile.js";
 import { withArguments } from "./arguments.js";
@@ -30,6 +31,7 @@ export default defineTool({
   input: inputSchema,
   traits: { scheduling: "alone", mutating: true, runsCode: true, atMostOnce: OUTCOME_UNKNOWN },
   permitted: canWrite,
+  isOfUse: hasRepository,
   subjects: ({ name, args = [] }) => [name, [name, ...args].join(" ")],
   implies: async (input, context) => [commandOf(await commandFor(input, context))],
 

@@ -3,6 +3,7 @@ import { canWrite } from "../config/narrowing.js";
 import { readyForChecks } from "../environments/ready.js";
 import { dropUnworkable } from "../proof/check-tree.js";
 import { runChecks } from "../proof/checks.js";
+import { hasRepository } from "../runs/no-repository.js";
 import { splitArguments, withArguments } from "./arguments.js";
 import { someOf } from "./keep-changes.js";
 import { defineTool, ToolError } from "./tool.js";
@@ -24,6 +25,7 @@ export default defineTool({
   }),
   traits: { scheduling: "alone", runsCode: true },
   permitted: canWrite,
+  isOfUse: (place) => hasRepository(place) || place.profile.checks.length > 0,
   subjects: ({ command }, { profile }) => (command ? readingsOf(command) : [...profile.checks]),
 
   async run({ command }, context) {

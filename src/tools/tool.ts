@@ -19,6 +19,8 @@ export interface Tool<Input = unknown> {
   input: z.ZodType<Input>;
   traits: Traits;
   permitted(workflow: Workflow): boolean;
+  /** Whether it is worth showing to a run that starts there. Default: yes. */
+  isOfUse?(place: Pick<RunSpec, "source" | "profile">): boolean;
   /** The file or folder that a call is about. */
   path?(input: Input): string | undefined;
   /** What an approval rule's pattern is matched against, if not the path. */
@@ -84,3 +86,7 @@ export class ToolError extends Error {}
 export function defineTool<Input>(tool: Tool<Input>): Tool {
   return tool;
 }
+
+/** For the model, about a call that was cut off after it had begun. */
+export const CHECK_FIRST =
+  "The outcome of this call is unknown: it may have had its effect. Check before you repeat it.";

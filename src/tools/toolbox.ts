@@ -3,6 +3,7 @@ import { z } from "zod";
 import { serverOf } from "../config/rules.js";
 import type { Workflow } from "../config/workflows.js";
 import type { McpTool } from "../runs/events.js";
+import type { RunSpec } from "../runs/spec.js";
 import { MCP_TRAITS, mcpTool } from "./mcp-tool.js";
 import type { Tool, Traits } from "./tool.js";
 
@@ -33,8 +34,9 @@ export class Toolbox {
   }
 
   /** The tools that a workflow permits, as the model sees them. */
-  definitions(workflow: Workflow): Anthropic.Tool[] {
+  definitions(workflow: Workflow, place: Pick<RunSpec, "source" | "profile">): Anthropic.Tool[] {
     return this.tools
+      .filter((tool) => tool.isOfUse?.(place) ?? true)
       .filter(
         (tool) => tool.permitted(workflow) && (workflow.mode !== "single_shot" || tool.traits.inSingleShot),
       )

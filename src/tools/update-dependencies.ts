@@ -3,6 +3,7 @@ import { canInstall } from "../config/narrowing.js";
 import { describeInstall, installUntrusted } from "../environments/install.js";
 import { hostsOfOrigin } from "../environments/origin.js";
 import { readyAsItIs } from "../environments/ready.js";
+import { hasRepository } from "../runs/no-repository.js";
 import { originOf } from "../runs/owner.js";
 import { callsOfUpdates } from "../safety/guards/installs.js";
 import { allFiles, changedPaths } from "../workspace/commands/command-changes.js";
@@ -22,6 +23,7 @@ export default defineTool({
   input: z.strictObject({}),
   traits: { scheduling: "alone", mutating: true, runsCode: true, installs: true },
   permitted: canInstall,
+  isOfUse: hasRepository,
   implies: async (_input, context) => callsOfUpdates(await projectsToUpdate(context)),
 
   async run(_input, context, call) {

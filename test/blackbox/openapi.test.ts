@@ -34,7 +34,6 @@ test("the document needs no key, and is valid OpenAPI 3.1", async () => {
   expect(await new Validator().validate(document)).toEqual({ valid: true });
   expect(document.paths["/runs"].post.requestBody.content["application/json"].schema.required).toEqual([
     "task",
-    "repo",
   ]);
   expect(document.components.schemas.Run.required).toContain("verified");
 });

@@ -7,7 +7,7 @@ const service = { daily_cost_usd: 50, shadow_daily_cost_usd: 5 };
 const batch = { id: "features-1", max_cost_usd: 20 };
 const task = { evaluation: { id: "eval-1", max_cost_usd: 10 }, index: 2, name: "sum" };
 const gate = { feature_id: "A", earlier: [{ id: "B", was_gated: true }] };
-const plan = (role) => planOf({ id: "run", role, service });
+const plan = (role) => planOf({ source: { kind: "folder" }, id: "run", role, service });
 const capsOf = (role) => plan(role).caps.map(({ name, usd }) => `${name} ${usd}`);
 
 const ROLES = {

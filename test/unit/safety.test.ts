@@ -68,10 +68,13 @@ test.each([
   ],
 ])("the permissions %j show the tools %s", (changes, names) => {
   const coder = config.workflows.get("coder");
-  const tools = new Toolbox(TOOLS).definitions({
-    ...coder,
-    permissions: { ...coder.permissions, ...changes },
-  });
+  const tools = new Toolbox(TOOLS).definitions(
+    {
+      ...coder,
+      permissions: { ...coder.permissions, ...changes },
+    },
+    { source: { kind: "folder" } },
+  );
   expect(tools.map(({ name }) => name).join(" ")).toBe(names);
 });
 

@@ -1,11 +1,11 @@
-// Feeds histories to the built app, and prints what it makes of each. The SDK takes one app for each process.
+// Feeds histories to the built app, and prints what it makes of each.
 
 import { json } from "node:stream/consumers";
 import { register } from "../../dist/functions/register.js";
 import { Functions } from "../../dist/src/host/functions.js";
 import { nameOf, tasksOf } from "../../dist/src/host/protocol.js";
 
-const functions = new Functions(() => register({}), console.error);
+const functions = new Functions((registrar) => register({}, registrar), undefined, console.error);
 
 async function replay({ name, trigger }) {
   try {

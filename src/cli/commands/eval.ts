@@ -66,7 +66,7 @@ export async function resumeEvaluation(
   ) {
     requireKey(connection);
     // It may have been killed between its last round and its end.
-    if (status !== "running" && host?.engine.adopt(id)) await host.engine.settled(id);
+    if (status !== "running" && host && (await host.engine.adopt(id))) await host.engine.settled(id);
     await client.resumeEvaluation(id, maxCost);
   }
   return followAndReport(connection, id, options);

@@ -31,7 +31,7 @@ async function resumeRun(connection: Connection, id: string, options: { json?: b
   const { client, host } = connection;
   if (!(await client.get(id)).stop_reason) requireKey(connection);
   await client.resume(id);
-  const exitHint = host?.engine.adopt(id) ? pausedHint(id) : stillRunningHint(id);
+  const exitHint = (await host?.engine.adopt(id)) ? pausedHint(id) : stillRunningHint(id);
   return report(await follow(connection, id, exitHint), options);
 }
 

@@ -18,10 +18,7 @@ export async function serve({ port }: { port: number }): Promise<number> {
 
   const { host } = await embed(settings);
   // A server loads everything now, so that no request waits for it.
-  const [{ store, secrets, workspaces }, functions] = await Promise.all([
-    load(host.services),
-    host.functions(),
-  ]);
+  const [{ store, secrets, workspaces }] = await Promise.all([load(host.services), host.functions()]);
   const givenKey = process.env.SIXPHASE_KEY?.trim();
   const key = givenKey || (await storedKey(store.storage));
   if (!givenKey) secrets.learn({ kind: "the service's key", value: key });
@@ -39,7 +36,7 @@ export async function serve({ port }: { port: number }): Promise<number> {
   } else {
     say("ANTHROPIC_API_KEY is not set to a usable key, so runs can be read but not started or carried on.");
   }
-  functions.startTimers();
+  await host.startTimers();
   say(`Repositories: ${String(settings.repos)}`);
   say(`Key: ${givenKey ? "SIXPHASE_KEY" : `in ${join(settings.home, KEY_FILE)}`}`);
   say(`Web page: ${link.at(url)} (signs one browser in, within ${LINK_MINUTES} minutes)`);

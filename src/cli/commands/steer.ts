@@ -24,7 +24,7 @@ export async function cancel(id: string): Promise<number> {
   // A paused run has no process to end it, and ending it needs no model.
   if (isBatchId(id)) await followBatch(connection, id, { works: true });
   else if (isEvaluationId(id)) await followEvaluation(connection, id, { works: true });
-  else if (host?.engine.adopt(id)) {
+  else if (host && (await host.engine.adopt(id))) {
     await host.engine.settled(id);
     // A log that has lost its end is found out only by a step.
     if (!(await client.get(id).catch(sayIfUnreadable))) return endDamaged(connection, id);
@@ -43,7 +43,7 @@ async function endDamaged({ host }: Connection, id: string): Promise<number> {
     const store = await services.store();
     const ending = [id];
     for (const other of await engine.orphans()) if (await store.isCancelled(other)) ending.push(other);
-    await Promise.all(ending.map((each) => engine.adopt(each) && engine.settled(each)));
+    await Promise.all(ending.map(async (each) => (await engine.adopt(each)) && engine.settled(each)));
   }
   say(`Cancelled ${id}. Its files have been left as they are.`);
   return 0;

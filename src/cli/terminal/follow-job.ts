@@ -17,12 +17,12 @@ export interface Job<T extends { status: string }> {
 const MOST_FAILED_POLLS = 120;
 
 /** Shows a job until it ends. */
-export function followJob<T extends { status: string }>(
+export async function followJob<T extends { status: string }>(
   { host }: Connection,
   { id, works, pollMs, read, runsOf, view }: Job<T>,
 ): Promise<T> {
   const engine = works ? host?.engine : undefined;
-  const exitHint = engine?.adopt(id) ? pausedHint(id) : stillRunningHint(id);
+  const exitHint = (await engine?.adopt(id)) ? pausedHint(id) : stillRunningHint(id);
 
   return whileFollowing({ host, exitHint, clear: () => view.clear() }, async () => {
     for (let failures = 0; ; await sleep(host ? pollMs.embedded : pollMs.remote)) {
@@ -38,7 +38,8 @@ export function followJob<T extends { status: string }>(
       const parts = [id, ...runsOf(record)];
       const orphans = new Set(await engine?.orphans());
       // The job's next round cancels a run whose history is damaged.
-      for (const each of parts) if (orphans.has(each) && !(await engine?.damageOf(each))) engine?.adopt(each);
+      for (const each of parts)
+        if (orphans.has(each) && !(await engine?.damageOf(each))) await engine?.adopt(each);
       if (record.status === "running") continue;
       for (const each of parts) await engine?.settled(each);
       view.clear();

@@ -167,6 +167,10 @@ function describe(event: RunEvent): Line | undefined {
         `${proof.grade}${cue ? ", so it goes back to the agent" : ""}\n${failures}`,
       );
     }
+    case "validation":
+      return event.problem
+        ? line("Answer", "red", `the program rejects it\n${preview(event.problem)}`)
+        : line("Answer", "green", "the program accepts it");
     case "fallback":
     case "profile":
     case "phase":

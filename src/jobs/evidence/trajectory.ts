@@ -1,4 +1,5 @@
 import type { TRAJECTORY_FORMATS } from "../../config/choices.js";
+import type { Prompts } from "../../config/prompts.js";
 import { showAttachment } from "../../runs/attachments.js";
 import { isStory, isTold, type RunEvent, type StoryEvent } from "../../runs/events.js";
 import { recordOf } from "../../runs/record.js";
@@ -47,7 +48,7 @@ function conversationOf({ spec, events }: Run): ChatMessage[] {
   let plan = "";
   for (const event of events) {
     const last = messages.at(-1);
-    const told = toldIn(event, spec.prompts.cues.checks_failed);
+    const told = toldIn(event, spec.prompts.cues);
     if (told && last?.role === "user") last.content += `\n\n${told}`;
     else if (told) messages.push({ role: "user", content: told });
     else if (event.type === "thought") plan = event.text;
@@ -67,9 +68,10 @@ function conversationOf({ spec, events }: Run): ChatMessage[] {
 }
 
 /** What the model was told, by a person or by Sixphase. */
-function toldIn(event: RunEvent, checksFailed: string): string | undefined {
+function toldIn(event: RunEvent, cues: Prompts["cues"]): string | undefined {
   if (event.type === "verification")
-    return event.passed ? undefined : `${checksFailed}\n${event.output ?? ""}`;
+    return event.passed ? undefined : `${cues.checks_failed}\n${event.output ?? ""}`;
+  if (event.type === "validation") return event.problem && `${cues.rejected_answer}\n${event.problem}`;
   return isTold(event) ? event.text : undefined;
 }
 
@@ -94,6 +96,11 @@ function asReact(event: StoryEvent): string[] {
       return line("Observation", event.output);
     case "verification":
       return line("Observation", event.passed ? "The checks passed." : `The checks failed.\n${event.output}`);
+    case "validation":
+      return line(
+        "Observation",
+        event.problem ? `The answer was rejected.\n${event.problem}` : "The answer was accepted.",
+      );
     case "finished":
       return [];
   }

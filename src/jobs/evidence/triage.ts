@@ -114,6 +114,8 @@ function describe(event: StoryEvent): string {
       return `${event.is_error ? "ERROR " : ""}${event.output}`;
     case "verification":
       return event.passed ? "passed" : `failed. ${event.output}`;
+    case "validation":
+      return event.problem ? `the answer was rejected. ${event.problem}` : "the answer was accepted";
     case "finished":
       return `${event.stop_reason}. ${event.error}`;
   }

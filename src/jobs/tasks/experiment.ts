@@ -2,7 +2,6 @@ import { isolated } from "../../config/narrowing.js";
 import type { Settings } from "../../config/settings.js";
 import { effortOf, variantOf } from "../../config/variants.js";
 import type { Workflow } from "../../config/workflows.js";
-import { imagesOf } from "../../runs/attachments.js";
 import { newRunId } from "../../runs/id.js";
 import { ensureStarted, type RunControl } from "../../runs/orchestration.js";
 import { recordOf } from "../../runs/record.js";
@@ -60,7 +59,7 @@ export async function startShadow(
   const real = await store.open(runId);
   const spec = real.spec.successor;
   if (!spec || !["succeeded", "failed"].includes(verdictOn(recordOf(real)))) return false;
-  await store.copyImages(runId, spec.id, imagesOf(spec.attachments));
+  await store.copyInputs(real, spec.id);
   const shadow = await store.create({ ...spec, created_at: new Date().toISOString() });
   if (!settings.exitsSoon) await ensureStarted(services, shadow);
   return true;

@@ -1,10 +1,12 @@
 import { findWorkflow } from "../../config/load.js";
 import { canWrite } from "../../config/narrowing.js";
-import { stating } from "../../config/repository.js";
+import { type Profile, stating } from "../../config/repository.js";
 import { effortOf, type ThinkingLevel, type Variant } from "../../config/variants.js";
+import type { Workflow } from "../../config/workflows.js";
 import { UserError } from "../../errors.js";
 import { newRunId } from "../../runs/id.js";
 import { tagged } from "../../runs/markup.js";
+import { privateStart } from "../../runs/no-repository.js";
 import {
   type Assignment,
   type Pinning,
@@ -17,17 +19,20 @@ import type { Requirement } from "../../runs/proof.js";
 import type { ForIssue } from "../../runs/role.js";
 import type { RunSpec } from "../../runs/spec.js";
 import type { RunStore } from "../../runs/store.js";
-import { acceptAttachments, type Upload } from "../../runs/uploads.js";
+import { type Accepted, acceptAttachments, type Upload } from "../../runs/uploads.js";
+import type { Inspection } from "../../workspace/checkouts/source.js";
 import type { Workspaces } from "../../workspace/checkouts/workspaces.js";
 import type { Tokens } from "../../workspace/git/tokens.js";
 import { type Delivery, upstreamOf } from "../../workspace/git/upstream.js";
 import { type JobConfig, requireNoPlanReview } from "../config.js";
+import { resultsOf } from "./chain.js";
 import { pinExperiment } from "./experiment.js";
 import type { Flags } from "./flags.js";
 
 export interface RunRequest extends Delivery {
   task: string;
-  repo: string;
+  /** Without one, the run has only its attachments. */
+  repo?: string;
   ref?: string;
   workflow?: string;
   thinking_level?: ThinkingLevel;
@@ -35,6 +40,7 @@ export interface RunRequest extends Delivery {
   checks?: string[];
   max_cost_usd?: number;
   attachments?: Upload[];
+  from_runs?: string[];
   known_failures?: "accept";
   require?: Requirement;
   unattended?: boolean;
@@ -51,13 +57,15 @@ export interface TaskServices extends Pinning {
   flags: Flags;
 }
 
+type Start = Pick<Inspection, "source" | "profile" | "entries" | "notices"> & { bundle?: Buffer };
+
 /** Settles everything about a run that can be wrong before it starts, so that bad input costs nothing. */
 export async function pinTask(
   request: RunRequest,
   services: TaskServices,
   id: string = newRunId(),
 ): Promise<RunSpec> {
-  const { settings, secrets, tools } = services;
+  const { settings, secrets, store, tools } = services;
   if (request.variant && request.thinking_level)
     throw new UserError("variant: it sets the level, so leave thinking_level out.");
   const config = await services.loadConfig();
@@ -68,31 +76,27 @@ export async function pinTask(
     max_cost_usd: request.max_cost_usd ?? configured.max_cost_usd,
   };
   if (request.unattended) requireNoPlanReview(workflow);
-  const attached = acceptAttachments(request.attachments ?? [], workflow.context_budget, secrets);
+  const { repo, from_runs } = request;
+  const uploads = [...(request.attachments ?? []), ...(await resultsOf(from_runs ?? [], store))];
+  const attached = acceptAttachments(uploads, workflow.context_budget, secrets);
+  const place = { hasRepository: repo !== undefined };
   const pinned = {
-    ...(await pinWorkflow(workflow, config, services, request.requested_by)),
+    ...(await pinWorkflow(workflow, config, services, request.requested_by, place)),
     proof: { require: request.require },
   };
-  const found = await services.workspaces.inspect(request.repo, request.ref ?? "HEAD", config.service);
-  if (canWrite(workflow) && found.branchProblem) throw new UserError(found.branchProblem);
+  const start =
+    repo === undefined
+      ? startAlone(request, attached)
+      : await startIn(repo, request, workflow, config, services);
   requireReady(config, settings);
 
-  const { entries } = found;
-  const source = {
-    ...found.source,
-    upstream: await upstreamOf(found.source, request, config.service.remotes, services),
-  };
-  const notices = [...config.warnings, ...found.notices, ...attached.notices];
+  const { source, entries } = start;
   const task = secrets.redact(request.task);
-  const profile = stating(found.profile, { checks: request.checks, known_failures: request.known_failures });
-  if (request.require && (!runsChecks(workflow) || profile.checks.length === 0)) {
-    const why = runsChecks(workflow)
-      ? "No checks were found. Name them in sixphase.yaml or with --check."
-      : `The workflow "${workflow.name}" runs no checks.`;
-    throw new UserError(`require: nothing could be ${request.require}. ${why}`);
-  }
+  const profile = stating(start.profile, { checks: request.checks, known_failures: request.known_failures });
+  if (request.require) requireAttainable(request.require, workflow, profile);
+  const notices = [...config.warnings, ...start.notices, ...attached.notices];
   if (task !== request.task) notices.push("The task held a secret, which has been redacted.");
-  if (runsChecks(workflow) && profile.checks.length === 0) {
+  if (place.hasRepository && runsChecks(workflow) && profile.checks.length === 0) {
     notices.push(
       "No checks were found, so the result cannot be verified. Name them in sixphase.yaml or with --check.",
     );
@@ -112,10 +116,9 @@ export async function pinTask(
     entries,
     notices,
     attachments: attached.attachments,
+    from_runs,
   };
-  // If the run is turned away, pruning removes them.
-  for (const [hash, bytes] of attached.images)
-    await services.store.saveArtifact(assignment.id, `images/${hash}`, bytes);
+  await store.saveInputs(id, attached.images, start);
   // A run that asks for its own level is no part of the workflow's experiment.
   const asked = request.thinking_level ?? (request.variant && workflow.thinking_level);
   if (asked) return specFor(pinned, { ...assignment, level: { value: asked, source: "request" } }, tools);
@@ -125,4 +128,32 @@ export async function pinTask(
     config,
     services,
   );
+}
+
+async function startIn(
+  repo: string,
+  request: RunRequest,
+  workflow: Workflow,
+  config: JobConfig,
+  services: TaskServices,
+): Promise<Start> {
+  const found = await services.workspaces.inspect(repo, request.ref ?? "HEAD", config.service);
+  if (canWrite(workflow) && found.branchProblem) throw new UserError(found.branchProblem);
+  const upstream = await upstreamOf(found.source, request, config.service.remotes, services);
+  return { ...found, source: { ...found.source, upstream } };
+}
+
+function startAlone(request: RunRequest, attached: Accepted): Start {
+  const misplaced = (["ref", "push", "pull_request"] as const).find((option) => request[option]);
+  if (misplaced) throw new UserError(`${misplaced}: it needs a repository. Give "repo", or leave this out.`);
+  return { ...privateStart(attached.attachments, attached.images), notices: [] };
+}
+
+function requireAttainable(grade: Requirement, workflow: Workflow, { checks }: Profile): void {
+  if (runsChecks(workflow) && checks.length > 0) return;
+  if (grade === "verified" && workflow.answer_check === "validator") return;
+  const why = runsChecks(workflow)
+    ? "No checks were found. Name them in sixphase.yaml or with --check."
+    : `The workflow "${workflow.name}" runs no checks.`;
+  throw new UserError(`require: nothing could be ${grade}. ${why}`);
 }

@@ -39,6 +39,10 @@ export class McpServers {
     }
   }
 
+  async releaseAll(): Promise<void> {
+    await Promise.all([...this.#byRun.keys()].map((id) => this.release(id)));
+  }
+
   async release(runId: string): Promise<void> {
     const held = this.#byRun.get(runId);
     this.#byRun.delete(runId);

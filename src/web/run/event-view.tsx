@@ -122,6 +122,10 @@ export function viewOf(event: RunEvent, siblings: readonly RunEvent[]): JSX.Elem
         "by Sixphase",
         code(event.output),
       );
+    case "validation":
+      return event.problem
+        ? line("bad", "rejected", "by the program", code(event.problem))
+        : line("good", "accepted", "by the program");
     case "forked":
       return event.is_revision
         ? line("neutral", "revision starts here", <a href={runLink(event.run_id)}>The run before it</a>)

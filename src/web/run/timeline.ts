@@ -122,6 +122,7 @@ export class Timeline {
       case "baseline_started":
       case "baseline":
       case "verification":
+      case "validation":
       case "finished":
         break;
       default:

@@ -15,11 +15,11 @@ const LONGEST_COPY = 0xffffff;
 /** A copy that gives all four bytes of its offset and all three of its length. */
 const COPY = 0xff;
 
-/** A bundle of one commit, for a repository that has its parent. */
-export function bundleOf(commit: string, parent: string, pack: Buffer): Buffer {
+/** A bundle of one commit, for a repository that has its parent, if it has one. */
+export function bundleOf(commit: string, parent: string | undefined, pack: Buffer): Buffer {
   const version = formatOf(commit) === "sha1" ? "# v2 git bundle" : "# v3 git bundle\n@object-format=sha256";
   return Buffer.concat([
-    Buffer.from(`${version}\n-${parent} \n${commit} refs/sixphase/checkpoint\n\n`),
+    Buffer.from(`${version}\n${parent ? `-${parent} \n` : ""}${commit} refs/sixphase/checkpoint\n\n`),
     pack,
   ]);
 }

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { hasCode, UserError } from "../../errors.js";
+import type { Location } from "./location.js";
 
 export interface GitOptions {
   input?: Buffer | string;
@@ -42,8 +43,8 @@ export const WITHOUT_USER_CONFIG = {
 };
 
 /** Lets a call use the one transport that its repository needs. None of these is a helper program. */
-export function transportFor(kind: "folder" | "url"): Record<string, string> {
-  return { GIT_ALLOW_PROTOCOL: kind === "folder" ? "file" : "http:https:ssh" };
+export function transportFor(kind: Location["kind"]): Record<string, string> {
+  return { GIT_ALLOW_PROTOCOL: { folder: "file", url: "http:https:ssh", none: "none" }[kind] };
 }
 
 export const AUTHOR = { name: "Sixphase", email: "sixphase@localhost" };

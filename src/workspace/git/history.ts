@@ -54,8 +54,9 @@ export class History {
 
   /** Makes every recorded checkpoint available here. */
   async catchUp(signal?: AbortSignal): Promise<void> {
-    if (!(await ifExists(stat(this.gitFolder)))) await this.#clone(signal);
-    await this.receive(this.owner.id, this.owner.commits);
+    const { id, source, commits } = this.owner;
+    if (!(await ifExists(stat(this.gitFolder)))) await this.#create(signal);
+    await this.receive(id, source.kind === "none" ? [source.commit, ...commits] : commits);
   }
 
   /** Makes commits that an owner has saved available here. It must have started from the same commit. */
@@ -149,6 +150,14 @@ export class History {
     return this.git.list(["ls-tree", "-r", "-z", "--name-only", tree]);
   }
 
+  /** The regular files, each with its size in bytes. */
+  async sizes(tree: string): Promise<{ path: string; size: number }[]> {
+    return (await this.git.list(["ls-tree", "-r", "-l", "-z", tree])).flatMap((line) => {
+      const [, size, path] = line.match(/^100\d+ blob \w+ +(\d+)\t(.*)$/s) ?? [];
+      return path ? { path, size: Number(size) } : [];
+    });
+  }
+
   read(tree: string, path: string): Promise<Buffer> {
     return this.git.bytes(["cat-file", "blob", `${tree}:${path}`]);
   }
@@ -170,14 +179,30 @@ export class History {
     }
   }
 
-  async #clone(signal?: AbortSignal): Promise<void> {
-    const { repo, commit } = this.owner.source;
-    if (await this.#isSourceGone()) await this.owners.restoreSource(this.owner.id);
-    const env = await this.#originEnvironment();
+  async #create(signal?: AbortSignal): Promise<void> {
     const draft = join(this.folder, "cloning");
     await rm(draft, { recursive: true, force: true });
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    if (this.owner.source.kind === "none") await this.#initialise(draft);
+    else await this.#clone(draft, signal);
+    // Git has just written this file, so its form is known. Commands can read it, and need not learn the origin.
+    const config = await readFile(join(draft, "config"), "utf8");
+    await writeFile(
+      join(draft, "config"),
+      config.replace("bare = true", "bare = false").replace(/^\[remote .*\n(\t.*\n)*/gm, ""),
+    );
+    await rename(draft, this.gitFolder);
+  }
 
+  async #initialise(draft: string): Promise<void> {
+    const git = new Git(this.folder, { ...WITHOUT_USER_CONFIG, ...this.tag });
+    await git.text(["init", "--quiet", "--bare", "--template=", draft]);
+  }
+
+  async #clone(draft: string, signal?: AbortSignal): Promise<void> {
+    const { repo, commit } = this.owner.source;
+    if (await this.#isSourceGone()) await this.owners.restoreSource(this.owner.id);
+    const env = await this.#originEnvironment();
     const git = new Git(draft, { ...env, GIT_DIR: draft });
     try {
       // Objects borrowed from another repository would be out of the sandbox's reach.
@@ -191,13 +216,6 @@ export class History {
       if (!(error instanceof GitError) || !(await this.#isSourceGone())) throw error;
       throw new WorkspaceError(`Could not get commit ${commit} from ${repo}. ${error.message}`);
     }
-    // Git has just written this file, so its form is known. Commands can read it, and need not learn the origin.
-    const config = await readFile(join(draft, "config"), "utf8");
-    await writeFile(
-      join(draft, "config"),
-      config.replace("bare = true", "bare = false").replace(/^\[remote .*\n(\t.*\n)*/gm, ""),
-    );
-    await rename(draft, this.gitFolder);
   }
 
   async #isSourceGone(): Promise<boolean> {

@@ -10,9 +10,9 @@ import { ifExists } from "../../system/files.js";
 
 /** The commit that work starts from, and the repository that it is in. */
 export interface Source {
-  /** The real path of a folder, or a URL. */
+  /** The real path of a folder, or a URL. Empty if there is none, and the commit is stored with its owner. */
   repo: string;
-  kind: "folder" | "url";
+  kind: "folder" | "url" | "none";
   ref: string;
   commit: string;
   tree: string;

@@ -25,9 +25,10 @@ export function objectOf(type: GitObject["type"], body: Buffer, format: ObjectFo
 }
 
 /** The same arguments always give the same commit, so a repeated step makes no second one. */
-export function checkpointCommit(tree: string, parent: Checkpoint, date: string): GitObject {
+export function checkpointCommit(tree: string, parent: Checkpoint | undefined, date: string): GitObject {
   const signature = `${AUTHOR.name} <${AUTHOR.email}> ${Math.floor(Date.parse(date) / 1000)} +0000`;
-  const text = `tree ${tree}\nparent ${parent.commit}\nauthor ${signature}\ncommitter ${signature}\n\nCheckpoint`;
+  const parents = parent ? `parent ${parent.commit}\n` : "";
+  const text = `tree ${tree}\n${parents}author ${signature}\ncommitter ${signature}\n\nCheckpoint`;
   return objectOf("commit", Buffer.from(text), formatOf(tree));
 }
 

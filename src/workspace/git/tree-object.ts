@@ -1,6 +1,6 @@
-// A tree is a sorted run of entries, each `<mode> <name>\0<id as bytes>`. Names here are ASCII, or Latin-1 as read.
+// A tree is a sorted run of entries, each `<mode> <name>\0<id as bytes>`. Names to find or to add are ASCII, or Latin-1 as read.
 
-import { formatOf, type GitObject, objectOf } from "./objects.js";
+import { formatOf, type GitObject, type ObjectFormat, objectOf } from "./objects.js";
 
 export interface TreeEntry {
   mode: string;
@@ -9,6 +9,12 @@ export interface TreeEntry {
 }
 
 export const FOLDER_MODE = "40000";
+
+/** A new tree, whose names can be any text. */
+export function treeOf(entries: readonly TreeEntry[], format: ObjectFormat): GitObject {
+  const sorted = entries.toSorted((a, b) => Buffer.from(sortKey(a)).compare(Buffer.from(sortKey(b))));
+  return objectOf("tree", Buffer.concat(sorted.flatMap(bytesOf)), format);
+}
 
 export function findEntry(tree: GitObject, name: string): TreeEntry | undefined {
   for (const { start, end, ...entry } of entriesOf(tree))
@@ -23,7 +29,7 @@ export function withEntry(tree: GitObject, { mode, name, id }: TreeEntry): GitOb
   const next = entriesOf(tree).find((entry) => sortKey(entry) >= key);
   const start = next?.start ?? body.length;
   const end = next?.name === name ? next.end : start;
-  const entry = [Buffer.from(`${mode} ${name}\0`), Buffer.from(id, "hex")];
+  const entry = bytesOf({ mode, name, id });
   return objectOf(
     "tree",
     Buffer.concat([body.subarray(0, start), ...entry, body.subarray(end)]),
@@ -41,6 +47,10 @@ function entriesOf(tree: GitObject): { mode: string; name: string; start: number
     entries.push({ mode: text.slice(start, space), name: text.slice(space + 1, nul), start, end });
   }
   return entries;
+}
+
+function bytesOf({ mode, name, id }: TreeEntry): Buffer[] {
+  return [Buffer.from(`${mode} ${name}\0`), Buffer.from(id, "hex")];
 }
 
 function sortKey({ mode, name }: Omit<TreeEntry, "id">): string {

@@ -1,0 +1,45 @@
+// The files that a run has written.
+
+import { basename } from "node:path/posix";
+import { UserError } from "../errors.js";
+import { ownerOf } from "../runs/owner.js";
+import type { Run } from "../runs/run.js";
+import type { Workspaces } from "../workspace/checkouts/workspaces.js";
+import { handle } from "./handler.js";
+import type { RunFile } from "./replies.js";
+import { Media } from "./route.js";
+import { ROUTES } from "./routes.js";
+
+export const listFiles = handle(ROUTES.listFiles, ["workspaces"], async ({ run }, { workspaces }) => ({
+  files: await readTwice(() => writtenBy(run, workspaces)),
+}));
+
+export const getFile = handle(ROUTES.getFile, ["workspaces"], ({ run, query: { path } }, { workspaces }) =>
+  readTwice(async () => {
+    const { tree } = run.progress.checkpoint;
+    if (!(await writtenBy(run, workspaces)).some((file) => file.path === path))
+      throw new UserError(`Run ${run.id} has written no file ${JSON.stringify(path)}.`, 404);
+    const name = encodeURIComponent(basename(path)).replace(/['()*]/g, "_");
+    // A model wrote it, so a browser must never show it as one of the service's pages.
+    return new Media(await (await workspaces.history(ownerOf(run))).read(tree, path), {
+      "content-type": "application/octet-stream",
+      "content-disposition": `attachment; filename*=UTF-8''${name}`,
+      "x-content-type-options": "nosniff",
+    });
+  }),
+);
+
+/** Those that it added or changed. A symlink is no file. */
+async function writtenBy(run: Run, workspaces: Workspaces): Promise<RunFile[]> {
+  const { start, checkpoint } = run.progress;
+  if (start.tree === checkpoint.tree) return [];
+  const history = await workspaces.history(ownerOf(run));
+  const changed = new Set((await history.changes(start.tree, checkpoint.tree)).map(({ path }) => path));
+  const files = await history.sizes(checkpoint.tree);
+  return files.filter(({ path }) => changed.has(path));
+}
+
+/** The run may end meanwhile, and remove the copy that was being read. */
+function readTwice<T>(read: () => Promise<T>): Promise<T> {
+  return read().catch((error) => (error instanceof UserError ? Promise.reject(error) : read()));
+}

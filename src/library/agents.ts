@@ -1,0 +1,114 @@
+import type { Client } from "../api/client.js";
+import type { AnswerRequest, StartRun } from "../api/schemas.js";
+import { UserError } from "../errors.js";
+import type { RunRecord } from "../runs/record.js";
+import { type Following, follow, type Listeners } from "./follow.js";
+import type { OutputOf } from "./options.js";
+
+export interface RunRequest<Name extends string = string> extends Omit<StartRun, "workflow" | "attachments"> {
+  workflow?: Name;
+  /** Text or an image. */
+  attachments?: { name: string; content: string | Uint8Array }[];
+  /** The id of any earlier turn of a conversation. The task is then its next message. */
+  follows?: string;
+  /** A request with a key that has been used gets that key's run, so it is safe to send again after a crash. */
+  idempotency_key?: string;
+}
+
+/** A run's record, with the type of its output. Only a completed run has one. */
+export type RunResult<Output> = Omit<RunRecord, "status" | "output"> &
+  (
+    | { status: "completed"; output: Output }
+    | { status: Exclude<RunRecord["status"], "completed">; output: null }
+  );
+
+/** A workflow of the config files can be named too, and nothing is known of its output. */
+type Named<Schemas> = (keyof Schemas & string) | (string & {});
+type ResultOf<Schemas, Name> = RunResult<
+  Name extends keyof Schemas
+    ? unknown extends Schemas[Name]
+      ? null
+      : OutputOf<Schemas[Name]>
+    : RunRecord["output"]
+>;
+
+/** Sees that the work with this id is being done, and gives `watch` a signal that fires if it cannot be. */
+export type Attend = (id: string, watch: (signal?: AbortSignal) => Promise<void>) => Promise<void>;
+
+const OF_A_TURN = ["task", "workflow", "thinking_level", "max_cost_usd"];
+
+/** A program's way to its agents, on either host. */
+export class Agents<Schemas = Record<string, unknown>> {
+  constructor(
+    /** For all else that the HTTP API does, such as `cancel`, `list`, `files`, `report` and `trajectory`. */
+    readonly client: Client,
+    private readonly attend: Attend,
+  ) {}
+
+  /** Resolves when the run has ended, however it has, or when it waits for a person. */
+  async run<Name extends Named<Schemas>>(
+    request: RunRequest<Name>,
+    listeners?: Listeners,
+  ): Promise<ResultOf<Schemas, Name>> {
+    listeners?.signal?.throwIfAborted();
+    return this.wait<Name>((await this.start(request)).id, listeners);
+  }
+
+  /** Resolves as soon as the run is stored. */
+  async start<Name extends Named<Schemas>>({
+    follows,
+    idempotency_key,
+    attachments,
+    ...request
+  }: RunRequest<Name>): Promise<RunRecord> {
+    const uploads = attachments?.map(({ name, content }) => {
+      if (content === undefined)
+        throw new UserError(`attachments: ${name} has no "content". Give its text or its bytes.`);
+      return { name, data: Buffer.from(content).toString("base64") };
+    });
+    const start = { ...request, attachments: uploads };
+    return follows === undefined
+      ? this.client.start(start, idempotency_key)
+      : this.#startTurn(follows, start, idempotency_key);
+  }
+
+  /** As `run` does, for a run that has been started. `Name` says which workflow's output to expect. */
+  wait<Name extends Named<Schemas> = string>(
+    id: string,
+    listeners: Listeners = {},
+  ): Promise<ResultOf<Schemas, Name>> {
+    return this.#follow(id, listeners);
+  }
+
+  /** Answers one of a waiting run's `pending_approvals`, and waits again. */
+  async answer<Name extends Named<Schemas> = string>(
+    id: string,
+    approvalId: string,
+    answer: AnswerRequest,
+    listeners: Listeners = {},
+  ): Promise<ResultOf<Schemas, Name>> {
+    await this.client.answer(id, approvalId, answer);
+    return this.#follow(id, { ...listeners, answered: approvalId });
+  }
+
+  async #startTurn(id: string, request: StartRun, key: string | undefined): Promise<RunRecord> {
+    const [misplaced] =
+      Object.entries(request).find(([name, value]) => value !== undefined && !OF_A_TURN.includes(name)) ?? [];
+    if (misplaced) throw new UserError(`${misplaced}: only a conversation's first turn can have it.`);
+    const { task: text, workflow, thinking_level, max_cost_usd } = request;
+    const earlier = await this.client.get(id);
+    if (workflow !== undefined && workflow !== earlier.workflow)
+      throw new UserError(
+        `follows: run ${id} is of the workflow "${earlier.workflow}". To feed "${workflow}" with it, use from_runs.`,
+      );
+    return this.client.revise(id, { text, thinking_level, max_cost_usd }, key);
+  }
+
+  async #follow<Result>(id: string, following: Following): Promise<Result> {
+    await this.attend(id, (own) => {
+      const signal = AbortSignal.any([own, following.signal].filter((one) => one !== undefined));
+      return follow(this.client, id, { ...following, signal });
+    });
+    return (await this.client.get(id)) as Result;
+  }
+}

@@ -1,0 +1,101 @@
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { appWith } from "../support/library.js";
+
+const workflows = { chat: { kind: "retrieval" } };
+const echo = ({ messages }) => ({
+  plan: `They have written ${messages.length} times. I will say it all back.`,
+  answer: messages.join(" / "),
+});
+
+describe.concurrent("a conversation", () => {
+  test("goes on from its latest turn, by any turn's id, in another app", async () => {
+    const before = await appWith(echo, { workflows });
+    const first = await before.run({ workflow: "chat", task: "One" });
+    const second = await before.run({ workflow: "chat", task: "Two", follows: first.id });
+    await before.close();
+
+    const after = await appWith(echo, { workflows, home: before.home });
+    const third = await after.run({ workflow: "chat", task: "Three", follows: first.id });
+    expect(third).toMatchObject({
+      task: "Three",
+      answer: "One / Two / Three",
+      turn: { first: first.id, of: second.id },
+    });
+  });
+
+  test("gives each turn its own iterations, and its own verdict", async () => {
+    const validate = (answer) => !answer.includes("bad") || "No.";
+    const app = await appWith(echo, {
+      workflows: { chat: { kind: "retrieval", max_iterations: 1, validate } },
+    });
+    const first = await app.run({ workflow: "chat", task: "good" });
+    const second = await app.run({ task: "fine", follows: first.id });
+    const third = await app.run({ task: "bad", follows: first.id });
+    expect([first, second, third].map(({ verified }) => verified)).toEqual([true, true, false]);
+  });
+
+  test("streams the thoughts of this turn alone, in pieces", async () => {
+    const app = await appWith(echo, { workflows });
+    const { id } = await app.run({ workflow: "chat", task: "One" });
+    const pieces = [];
+    await app.run({ task: "Two", follows: id }, { onThought: (text) => pieces.push(text) });
+    expect(pieces.join("")).toBe("They have written 2 times. I will say it all back.");
+    expect(pieces.length).toBeGreaterThan(1);
+  });
+
+  test("takes a turn once, however often its key is sent", async () => {
+    const app = await appWith(echo, { workflows });
+    const { id } = await app.run({ workflow: "chat", task: "One" });
+    const turn = { task: "Two", follows: id, idempotency_key: "message-2" };
+    const turns = [...(await Promise.all([app.run(turn), app.run(turn)])), await app.run(turn)];
+    expect(new Set(turns.map(({ id }) => id)).size).toBe(1);
+  });
+
+  test("refuses a turn while another is under way, or with what only the first can have", async () => {
+    const app = await appWith([{ calls: [["ask_user", { question: "Who?" }]] }], {
+      workflows: { ...workflows, other: {} },
+    });
+    const { id: follows } = await app.run({ workflow: "chat", task: "One" });
+    await expect(app.run({ task: "Two", follows })).rejects.toThrow("still answering");
+    await expect(app.run({ task: "Two", follows, attachments: [] })).rejects.toThrow("attachments: only");
+    await expect(app.run({ task: "Two", follows, workflow: "other" })).rejects.toThrow("use from_runs");
+  });
+});
+
+describe.concurrent("a chain", () => {
+  const script = {
+    extract: [{ plan: "A private thought.", answer: { city: "Oslo" } }],
+    report: [{ answer: "Done." }],
+    broken: [],
+  };
+  const chained = {
+    extract: { kind: "retrieval", output_schema: z.object({ city: z.string() }) },
+    report: {},
+    broken: {},
+  };
+
+  test("gives the next run the output and the summary as data, and nothing of the trace", async () => {
+    const app = await appWith(script, { workflows: chained });
+    const first = await app.run({ workflow: "extract", task: "Where?" });
+    const second = await app.run({ workflow: "report", task: "Report", from_runs: [first.id] });
+
+    const { text } = app.model.views.at(-1);
+    const [, given] = text.match(/<tool_output attached_to_the_task.*?>(.*?)<\/tool_output>/s);
+    expect(JSON.parse(given)).toMatchObject({
+      output: { city: "Oslo" },
+      reasoning_summary: first.reasoning_summary,
+    });
+    expect(text).not.toContain("A private thought.");
+    expect(second.from_runs).toEqual([first.id]);
+  });
+
+  test("is not fed by a run that failed, or that does not exist", async () => {
+    const app = await appWith(script, { workflows: chained });
+    const failed = await app.run({ workflow: "broken", task: "Fail" });
+    expect(failed.error).toContain('no turn 1 for the workflow "broken"');
+    const next = (id) => app.run({ workflow: "report", task: "Report", from_runs: [id] });
+    await expect(next(failed.id)).rejects.toThrow("is failed");
+    await expect(next("../other")).rejects.toThrow("there is no run");
+  });
+});
