@@ -3,14 +3,15 @@ import * as df from "durable-functions";
 import { readAccessSettings } from "../src/api/access-settings.js";
 import { assemble, type Program, type Services } from "../src/app.js";
 import type { Settings } from "../src/config/settings.js";
-import type { Registrar } from "../src/host/registrar.js";
+import type { RegistrarWithHttp } from "../src/host/registrar.js";
 import { queueSender, runContainer } from "../src/storage/azure-account.js";
 import { BlobStorage } from "../src/storage/blob.js";
 import type { AllLazy } from "../src/system/lazy.js";
 import { register } from "./register.js";
 import { registerRoutes } from "./routes.js";
 
-const AZURE: Registrar = {
+export const AZURE: RegistrarWithHttp = {
+  http: app.http,
   ...df.app,
   storageQueue: app.storageQueue,
   timer: app.timer,
@@ -19,6 +20,7 @@ const AZURE: Registrar = {
 
 /** Puts Sixphase into the Functions app that this process is. */
 export function registerWithAzure(
+  registrar: RegistrarWithHttp,
   settings: Settings,
   { routes, program }: { routes: boolean; program?: Program },
 ): AllLazy<Services> {
@@ -26,7 +28,7 @@ export function registerWithAzure(
   const access = readAccessSettings(settings);
   const storage = new BlobStorage(runContainer(env));
   const services = assemble({ ...settings, hostChecksKeys: !access }, storage, queueSender(env), { program });
-  if (routes) registerRoutes(services, storage, access);
-  register(services, AZURE);
+  if (routes) registerRoutes(services, registrar, storage, access);
+  register(services, registrar);
   return services;
 }

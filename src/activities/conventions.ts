@@ -26,20 +26,20 @@ export async function adoptConventions(step: Step): Promise<void> {
 async function adopt(step: Step): Promise<void> {
   const { run, signal, services } = step;
   const { spec } = run;
-  const history = await services.workspaces.startingObjects(ownerOf(run), signal);
+  // With no repository, the only files are attachments, which give no orders.
+  const history =
+    run.workflow.permissions.fs_read && hasRepository(spec)
+      ? await services.workspaces.startingObjects(ownerOf(run), signal)
+      : undefined;
   const context = {
     run,
-    history,
+    tag: await services.workspaces.tagOf(run.id),
     signal,
     secrets: services.secrets,
     mcp: services.mcp,
     emit: step.emit.bind(step),
   };
-  // With no repository, the only files are attachments, which give no orders.
-  const files =
-    run.workflow.permissions.fs_read && hasRepository(spec)
-      ? await StartingFiles.of(history, spec)
-      : undefined;
+  const files = history && (await StartingFiles.of(history, spec));
   const instructions =
     files && spec.workflow.instructions ? await findInstructions(files) : { found: [], notices: [] };
   const configured: FoundSkills = { skills: spec.skills ?? [], notices: [] };
@@ -71,6 +71,6 @@ async function adopt(step: Step): Promise<void> {
   });
 
   const budget = new GuidanceBudget(run);
-  await giveInstructions(instructions.found, [""], budget, context);
+  if (history) await giveInstructions(instructions.found, [""], budget, { ...context, history });
   for (const skill of triggered) loadSkill(skill, "trigger", budget, context);
 }

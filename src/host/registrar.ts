@@ -10,3 +10,8 @@ export interface Registrar {
   timer: typeof app.timer;
   getClient(context: InvocationContext): df.DurableClient;
 }
+
+/** The embedded host has a router of its own. */
+export interface RegistrarWithHttp extends Registrar {
+  http: typeof app.http;
+}

@@ -1,9 +1,10 @@
 // What `import … from "sixphase/azure"` gives.
 
 import type { FunctionInput, InvocationContext } from "@azure/functions";
-import { getClient, input } from "durable-functions";
+import { input } from "durable-functions";
 import { z } from "zod";
-import { registerWithAzure } from "../../functions/azure.js";
+import { AZURE, registerWithAzure } from "../../functions/azure.js";
+import { asGuest } from "../../functions/guest.js";
 import { Client } from "../api/client.js";
 import { Router } from "../host/router.js";
 import { Agents } from "./agents.js";
@@ -27,11 +28,12 @@ export function registerSixphase<Schemas = Record<string, unknown>, const ToolNa
   options: AzureOptions<Schemas, ToolName> = {},
 ): Registered<Schemas> {
   const { settings, program } = readOptions(options as ProgramOptions, { routes: z.boolean().optional() });
-  const services = registerWithAzure(settings, { routes: options.routes ?? false, program });
+  const app = asGuest(AZURE);
+  const services = registerWithAzure(app, settings, { routes: options.routes ?? false, program });
   return {
     input: input.durableClient(),
     agents(context) {
-      const durable = getClient(context);
+      const durable = app.getClient(context);
       const router = new Router({ ...services, durable: async () => durable }, (error) =>
         context.error(error),
       );

@@ -153,3 +153,30 @@ test("a program notices no change to its process, and exits by itself once it ha
     expect.stringContaining('function "own"'),
   ]);
 });
+
+test("a Functions app gains only functions with Sixphase's prefix, and no route or streaming", {
+  tags: "slow",
+}, async () => {
+  const { stdout, stderr } = await startProgram(
+    `
+    import Module from "node:module";
+    const functions = [];
+    let model;
+    const core = { log() {}, setProgrammingModel: (given) => (model = given), registerFunction: (one) => functions.push(one) };
+    const { require } = Module.prototype;
+    Module.prototype.require = function (id) {
+      return id === "@azure/functions-core" ? core : require.call(this, id);
+    };
+    (await import("sixphase/azure")).registerSixphase({ home });
+    console.log(JSON.stringify({ functions, capabilities: await model.getCapabilities({}) }));
+    process.exit();`,
+    folderWith(),
+    { AzureWebJobsStorage: "UseDevelopmentStorage=true" },
+  ).ended;
+
+  expect(stderr).toBe("");
+  const { functions, capabilities } = JSON.parse(stdout);
+  expect(new Set(functions.map(({ name }) => name.split("-")[0]))).toEqual(new Set(["sixphase"]));
+  expect(JSON.stringify(functions)).not.toContain("httpTrigger");
+  expect(capabilities).not.toHaveProperty("HttpUri");
+});

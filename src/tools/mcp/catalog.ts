@@ -6,7 +6,6 @@ import { BYTES_PER_TOKEN } from "../../models/cost.js";
 import type { EventBody, McpTool } from "../../runs/events.js";
 import type { Run } from "../../runs/run.js";
 import { clip } from "../../text.js";
-import type { Objects } from "../../workspace/git/history.js";
 import { McpFailure } from "./failure.js";
 import { compileInput } from "./input-schema.js";
 import type { McpServers } from "./servers.js";
@@ -21,7 +20,8 @@ const PROPERTY_NAME = /^[\w.-]{1,64}$/;
 interface Context {
   run: Run;
   mcp: McpServers;
-  history: Objects;
+  /** Marks the servers' processes as the run's. */
+  tag: Record<string, string>;
   signal: AbortSignal;
   emit(event: EventBody): void;
 }
@@ -39,11 +39,9 @@ export async function listMcpTools(servers: readonly string[], context: Context)
   return tools;
 }
 
-async function toolsOf(server: string, { run, history, mcp, signal, emit }: Context): Promise<McpTool[]> {
+async function toolsOf(server: string, { run, tag, mcp, signal, emit }: Context): Promise<McpTool[]> {
   const { spec } = run;
-  const all = await mcp.use(spec, server, { tag: history.tag, signal }, (connection) =>
-    connection.listTools(signal),
-  );
+  const all = await mcp.use(spec, server, { tag, signal }, (connection) => connection.listTools(signal));
   const own = all.map(({ name }) => name);
   const wanted = spec.mcp_servers?.[server]?.tools ?? own;
   const warnOfUnknown = (names: readonly string[], known: readonly string[]): void => {

@@ -85,9 +85,14 @@ export class Workspaces {
   async startingObjects(owner: Owner, signal: AbortSignal): Promise<Objects> {
     const { kind, repo } = owner.source;
     if (kind === "folder" && (await ifExists(stat(repo))))
-      return { git: this.#objects.gitIn(repo), tag: { SIXPHASE_WORKSPACE: await this.#folderOf(owner.id) } };
+      return { git: this.#objects.gitIn(repo), tag: await this.tagOf(owner.id) };
 
     return this.history(owner, signal);
+  }
+
+  /** Marks every process that works for an owner, so that any left by a crash can be found. */
+  async tagOf(id: string): Promise<Objects["tag"]> {
+    return { SIXPHASE_WORKSPACE: await this.#folderOf(id) };
   }
 
   /** An owner's files, exactly as its last recorded checkpoint has them. */

@@ -12,6 +12,7 @@ import batch from "./batch.js";
 import cancel from "./cancel.js";
 import cancelledBatch from "./cancelled-batch.js";
 import compaction from "./compaction.js";
+import conversation from "./conversation.js";
 import delegation from "./delegation.js";
 import evaluation from "./evaluation.js";
 import fork from "./fork.js";
@@ -30,6 +31,7 @@ export const SCENARIOS = [
   delegation,
   fork,
   revision,
+  conversation,
   compaction,
   cancel,
   outage,
