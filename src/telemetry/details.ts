@@ -12,7 +12,7 @@ export type Detail = Omit<Span, "traceId" | "id" | "parentId" | "start" | "end">
 
 export function runSpan({ spec, progress }: Run, finished: EventOf<"finished">): Detail {
   const { status, stop_reason, answer } = finished;
-  const { batch_id, parent_id, trial } = roleFields(spec.role);
+  const { batch_id, parent_id, trial, turn } = roleFields(spec.role);
   const proof = progress.verification?.proof;
   return {
     name: `invoke_agent ${spec.workflow.name}`,
@@ -24,6 +24,8 @@ export function runSpan({ spec, progress }: Run, finished: EventOf<"finished">):
       "sixphase.status": status,
       "sixphase.stop_reason": stop_reason,
       "sixphase.verified": finished.verified ?? undefined,
+      "sixphase.validated": progress.validated ?? undefined,
+      "sixphase.has_repository": spec.source.kind !== "none",
       "sixphase.proof.grade": proof?.grade,
       ...Object.fromEntries(PROOF_LISTS.map((list) => [`sixphase.proof.${list}`, proof?.[list].length])),
       "sixphase.iterations": progress.iteration,
@@ -31,12 +33,16 @@ export function runSpan({ spec, progress }: Run, finished: EventOf<"finished">):
       "sixphase.run_cost_usd": finished.cost_usd ?? undefined,
       "sixphase.batch_id": batch_id ?? undefined,
       "sixphase.parent_id": parent_id ?? undefined,
+      "sixphase.turn.first": turn?.first,
+      "sixphase.turn.of": turn?.of,
+      "sixphase.from_runs": spec.from_runs?.join() || undefined,
       "sixphase.trial": trial?.kind ?? "none",
       "error.type": status === "failed" ? stop_reason : undefined,
     },
     text: {
       "gen_ai.input.messages": asMessages("user", spec.task),
       "gen_ai.output.messages": answer && asMessages("assistant", answer, "stop"),
+      "sixphase.output": finished.output && JSON.stringify(finished.output),
       "sixphase.proof": proof && describeProof(proof),
       "sixphase.summary": finished.reasoning_summary,
       "sixphase.reason": finished.error,
@@ -143,6 +149,11 @@ export function momentSpan(event: RunEvent): Detail | undefined {
         { "sixphase.check.passed": event.passed, "sixphase.check.by": event.by },
         { "sixphase.check.command": event.command },
       );
+    case "validation":
+      return moment(
+        { "sixphase.validation.accepted": event.problem === undefined },
+        { "sixphase.reason": event.problem },
+      );
     case "compaction":
       return moment({
         "sixphase.tokens_before": event.tokens_before,
@@ -176,7 +187,6 @@ export function momentSpan(event: RunEvent): Detail | undefined {
     case "baseline_started":
     case "baseline":
     case "verification":
-    case "validation":
     case "finished":
       return undefined;
     default:
