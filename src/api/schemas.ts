@@ -13,7 +13,7 @@ const text = z
   .string()
   .max(
     MAX_TEXT_CHARACTERS,
-    `is over the limit of ${MAX_TEXT_CHARACTERS} characters. Commit long material and name the file.`,
+    `is over the limit of ${MAX_TEXT_CHARACTERS} characters. Put long material in a file, and attach or commit that.`,
   )
   .regex(/\S/, "cannot be empty.");
 

@@ -17,9 +17,10 @@ export const getOptions = handle(
   ROUTES.getOptions,
   ["settings", "loadConfig"],
   async (_input, { settings, loadConfig }) => {
-    const { workflows } = await loadConfig();
+    const { workflows, findLack } = await loadConfig();
+    const startable = [...workflows.values()].filter((workflow) => !findLack(workflow));
     return {
-      workflows: [...workflows.values()].map(({ name, thinking_level, max_cost_usd }) => ({
+      workflows: startable.map(({ name, thinking_level, max_cost_usd }) => ({
         name,
         thinking_level,
         max_cost_usd,

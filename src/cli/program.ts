@@ -50,17 +50,19 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
 
   command(
     "run <task>",
-    "do a task, and leave the result on a branch; - reads the task from stdin",
+    "do a task, and in a repository leave the result on a branch; - reads the task from stdin",
     'run "fix the failing test" --max-cost 1',
     async () => (await import("./commands/run.js")).run,
   )
     .option("--repo <path|url>", "the git repository", ".")
+    .addOption(noRepo())
     .option("--ref <ref>", "the branch, tag or commit to start from (default: HEAD)")
     .option("--workflow <name>", "a workflow from workflows.yaml (default: coder)")
     .addOption(thinking("override the workflow's level"))
     .addOption(new Option("--variant <name>", "run as a variant, in place of --thinking").choices(VARIANTS))
     .option("--check <command>", "a check to run in place of the repository's; repeatable", collect)
     .option("--attach <file>", "an image or text file to show with the task; repeatable", collect)
+    .option("--from <id>", "give it a completed run's output or answer, and summary; repeatable", collect)
     .option("--max-cost <usd>", "override the workflow's dollar cap", dollarAmount)
     .option(...unattended)
     .option(...push)
@@ -102,7 +104,7 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     .option(...json);
   command(
     "revise <id> <text>",
-    "add to the branch of a run or a batch, and to its pull request; - reads the text from stdin",
+    "add to the branch of a run or a batch, or take the next turn of a run that can have none; - reads stdin",
     `revise ${ID} "use the existing parser"`,
     async () => (await import("./commands/revise.js")).revise,
   )
@@ -162,6 +164,14 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
     async () => (await import("./commands/inspect.js")).diff,
   );
   command(
+    "files <id> [path]",
+    "list the files that a run has written, print one, or save them",
+    `files ${ID} --out results`,
+    async () => (await import("./commands/files.js")).files,
+  )
+    .option("--out <folder>", "save them there, or only the one named; replaces nothing")
+    .option(...json);
+  command(
     "send <id> <text>",
     "send a message to a running agent",
     `send ${ID} "keep the public API"`,
@@ -181,7 +191,7 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
   ).option("--reason <text>", "what to tell the agent");
   command(
     "cancel <id>",
-    "stop a run, and keep its changes on its branch",
+    "stop a run, and keep its work so far",
     `cancel ${ID}`,
     async () => (await import("./commands/steer.js")).cancel,
   );
@@ -345,6 +355,13 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
 
   await program.parseAsync(argv);
   return exitCode;
+}
+
+function noRepo(): Option {
+  const option = new Option("--no-repo", 'use no repository; "sixphase files" gets what the run writes');
+  // Commander would make it a value of --repo, and let whichever came last win.
+  option.negate = false;
+  return option.conflicts(["repo", "ref", "push", "pullRequest"]);
 }
 
 function collect(value: string, earlier: string[] = []): string[] {

@@ -4,9 +4,10 @@ import { BYTES_PER_TOKEN } from "../models/cost.js";
 import { imageTokens, inspectImage } from "../models/image.js";
 import type { Attachment } from "./attachments.js";
 import type { Pinning } from "./pin.js";
+import { MOST_ATTACHED_BYTES } from "./upload-limits.js";
 
-export const MOST_ATTACHMENTS = 10;
-export const MOST_ATTACHED_BYTES: number = 10 * 1024 * 1024;
+export { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "./upload-limits.js";
+
 /** Compaction never removes them, so they must leave room for the work. */
 const BUDGET_SHARE = 0.35;
 
@@ -51,7 +52,7 @@ export function acceptAttachments(
     tokensSoFar += found ? imageTokens(found.image) : Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
     if (tokensSoFar > room) {
       throw refuse(
-        `takes them to about ${tokensSoFar} tokens, and this workflow's context_budget leaves them ${room}. Attach less, or commit the file and name it in the task.`,
+        `takes them to about ${tokensSoFar} tokens, and this workflow's context_budget leaves them ${room}. Attach less, or raise that. In a repository, you can also commit the file and name it in the task.`,
       );
     }
 

@@ -1,6 +1,7 @@
 import { isBatchId, isEvaluationId } from "../../jobs/ids.js";
-import { connect, mentionIfPaused } from "../terminal/connection.js";
+import { connect } from "../terminal/connection.js";
 import { follow, report, stillRunningHint } from "../terminal/follow.js";
+import { mentionIfPaused } from "../terminal/paused.js";
 import { plain } from "../terminal/terminal.js";
 import { followEvaluation, reportEvaluation } from "./eval.js";
 import { followBatch, reportBatch } from "./features.js";
@@ -9,18 +10,19 @@ export async function show(id: string, options: { json?: boolean }): Promise<num
   const connection = await connect();
   if (isBatchId(id)) reportBatch(await connection.client.batch(id), options);
   else if (isEvaluationId(id)) reportEvaluation(await connection.client.evaluation(id), options);
-  else report(await connection.client.get(id), options);
+  else await report(connection, await connection.client.get(id), options);
   await mentionIfPaused(connection, id);
   return 0;
 }
 
 export async function watch(id: string, options: { json?: boolean }): Promise<number> {
   const connection = await connect();
-  await mentionIfPaused(connection, id);
+  const isPaused = await mentionIfPaused(connection, id);
   if (isBatchId(id)) return reportBatch(await followBatch(connection, id, { works: false }), options);
   if (isEvaluationId(id))
     return reportEvaluation(await followEvaluation(connection, id, { works: false }), options);
-  return report(await follow(connection, id, stillRunningHint(id)), options);
+  const exitHint = isPaused ? `Stopped watching ${id}.` : stillRunningHint(id);
+  return report(connection, await follow(connection, id, exitHint), options);
 }
 
 export async function diff(id: string): Promise<number> {

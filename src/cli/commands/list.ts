@@ -1,4 +1,5 @@
-import { connect, pausedWork } from "../terminal/connection.js";
+import { connect } from "../terminal/connection.js";
+import { mentionPausedWork } from "../terminal/paused.js";
 import { describeList } from "../terminal/record-view.js";
 import { print, printJson, say } from "../terminal/terminal.js";
 
@@ -19,7 +20,6 @@ export async function list({
 
   for (const reason of page.unreadable ?? []) say(reason);
   if (page.next && !json) say("There are older runs. Show more with --limit.");
-  const orphans = await pausedWork(host);
-  if (orphans.length > 0) say(`Nothing is running ${orphans.join(", ")}. Carry on with: sixphase resume`);
+  await mentionPausedWork(host, (ids) => `Nothing is running ${ids}. Carry on with: sixphase resume`);
   return 0;
 }

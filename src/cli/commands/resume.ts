@@ -1,8 +1,9 @@
 import { UserError } from "../../errors.js";
 import { isBatchId, isEvaluationId } from "../../jobs/ids.js";
 import { isRunId } from "../../runs/id.js";
-import { type Connection, connect, pausedWork, requireKey } from "../terminal/connection.js";
+import { type Connection, connect, requireKey } from "../terminal/connection.js";
 import { follow, pausedHint, report, stillRunningHint } from "../terminal/follow.js";
+import { pausedWork, whyLeft } from "../terminal/paused.js";
 import { say } from "../terminal/terminal.js";
 import { sayIfUnreadable } from "../terminal/unreadable.js";
 import { resumeEvaluation } from "./eval.js";
@@ -29,10 +30,11 @@ export async function resume(id: string | undefined, options: { json?: boolean }
 
 async function resumeRun(connection: Connection, id: string, options: { json?: boolean }): Promise<number> {
   const { client, host } = connection;
-  if (!(await client.get(id)).stop_reason) requireKey(connection);
+  // No key would help a run that needs a program, and the service says so next.
+  if (!(await client.get(id)).stop_reason && !(await whyLeft(host, id))) requireKey(connection);
   await client.resume(id);
   const exitHint = (await host?.engine.adopt(id)) ? pausedHint(id) : stillRunningHint(id);
-  return report(await follow(connection, id, exitHint), options);
+  return report(connection, await follow(connection, id, exitHint), options);
 }
 
 async function resumeBatch(connection: Connection, id: string, options: { json?: boolean }): Promise<number> {

@@ -6,12 +6,14 @@ import { readAttachments, readTask } from "../terminal/task-input.js";
 
 export interface RunOptions {
   repo: string;
+  noRepo?: boolean;
   ref?: string;
   workflow?: string;
   thinking?: StartRun["thinking_level"];
   variant?: StartRun["variant"];
   check?: string[];
   attach?: string[];
+  from?: string[];
   maxCost?: number;
   knownFailures?: boolean;
   require?: Requirement;
@@ -35,7 +37,7 @@ export async function runOn(
 ): Promise<number> {
   const { id } = await connection.client.start({
     task,
-    repo: repoArgument(options.repo),
+    repo: options.noRepo ? undefined : repoArgument(options.repo),
     ref: options.ref,
     workflow: options.workflow,
     thinking_level: options.thinking,
@@ -43,6 +45,7 @@ export async function runOn(
     checks: options.check,
     max_cost_usd: options.maxCost,
     attachments,
+    from_runs: options.from,
     known_failures: options.knownFailures,
     require: options.require,
     unattended: options.unattended,

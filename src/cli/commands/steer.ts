@@ -2,7 +2,10 @@ import type { AnswerRequest } from "../../api/schemas.js";
 import { UserError } from "../../errors.js";
 import { isBatchId, isEvaluationId } from "../../jobs/ids.js";
 import { describePending } from "../../runs/pending.js";
-import { type Connection, connect, mentionIfPaused } from "../terminal/connection.js";
+import type { RunRecord } from "../../runs/record.js";
+import { isBranchless } from "../../runs/record-facts.js";
+import { type Connection, connect } from "../terminal/connection.js";
+import { mentionIfPaused } from "../terminal/paused.js";
 import { say } from "../terminal/terminal.js";
 import { sayIfUnreadable } from "../terminal/unreadable.js";
 import { followEvaluation } from "./eval.js";
@@ -20,7 +23,8 @@ export async function cancel(id: string): Promise<number> {
   const connection = await connect();
   const { client, host } = connection;
   await client.cancel(id);
-  if (!(await client.get(id).catch(sayIfUnreadable))) return endDamaged(connection, id);
+  const record = await client.get(id).catch(sayIfUnreadable);
+  if (!record) return endDamaged(connection, id);
   // A paused run has no process to end it, and ending it needs no model.
   if (isBatchId(id)) await followBatch(connection, id, { works: true });
   else if (isEvaluationId(id)) await followEvaluation(connection, id, { works: true });
@@ -29,11 +33,15 @@ export async function cancel(id: string): Promise<number> {
     // A log that has lost its end is found out only by a step.
     if (!(await client.get(id).catch(sayIfUnreadable))) return endDamaged(connection, id);
   }
-  const kept = isEvaluationId(id)
-    ? "Its results so far are kept"
-    : "Any changes so far are kept on its branch";
-  say(`Cancelled ${id}. ${kept}.`);
+  say(`Cancelled ${id}. ${whatIsKept(id, record)}`);
   return 0;
+}
+
+function whatIsKept(id: string, record: RunRecord): string {
+  if (isEvaluationId(id)) return "Its results so far are kept.";
+  return !isBatchId(id) && isBranchless(record)
+    ? `Any files that it wrote are kept. List them with: sixphase files ${id}`
+    : "Any changes so far are kept on its branch.";
 }
 
 /** It cannot say which runs are its own, but those have been cancelled with it. */

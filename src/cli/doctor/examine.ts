@@ -67,6 +67,11 @@ export async function examine(
       ? warning(config.warnings.join("\n"))
       : ok([...config.workflows.keys()].join(", "));
   });
+  for (const workflow of config?.workflows.values() ?? []) {
+    const lack = config?.findLack(workflow);
+    const detail = `"${workflow.name}" ${lack}. Only a program that does can run it.`;
+    if (lack) report({ subject: "workflow", ...warning(detail) });
+  }
   const hasKey = await check("key", async () => {
     requireReady(config ?? (await loadConfig(undefined)), settings);
     return ok("is set");
@@ -76,7 +81,9 @@ export async function examine(
   let found: Inspection | undefined;
   await check("repository", async () => {
     if (!checks && !(await new Git(repo).text(["rev-parse", "--git-dir"], { accept: [128] })))
-      return warning("This is not a git repository. Run this again in one to check its sixphase.yaml.");
+      return warning(
+        "This is not a git repository. Run this again in one to check its sixphase.yaml. A run with --no-repo needs none.",
+      );
     found = await inspectSource(repo, "HEAD", "any");
     return repository(found);
   });
@@ -147,9 +154,11 @@ function sandbox(settings: Settings): Verdict {
 
 /** Pinning each workflow also finds a missing prompt, and a model with no price. */
 async function modelsOf(config: Config, settings: Settings): Promise<Model[]> {
+  // A workflow that needs a program's tools has a prompt and models like any other.
+  const anywhere = { ...config, findLack: () => undefined };
   const pinned = await Promise.all(
     [...config.workflows.values()].map((workflow) =>
-      pinWorkflow(workflow, config, { settings, secrets: new Secrets(settings.env) }, undefined),
+      pinWorkflow(workflow, anywhere, { settings, secrets: new Secrets(settings.env) }, undefined),
     ),
   );
   const models = pinned.flatMap(({ models, classifier }) => [

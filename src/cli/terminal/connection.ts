@@ -4,7 +4,6 @@ import { readSettings, type Settings } from "../../config/settings.js";
 import { isHttpUrl } from "../../config/urls.js";
 import { UserError } from "../../errors.js";
 import type { Host } from "../../host/host.js";
-import { isWatcherId } from "../../jobs/ids.js";
 import { canReachModel } from "../../models/providers.js";
 import { isRemote } from "../../workspace/git/location.js";
 import { say } from "./terminal.js";
@@ -38,17 +37,6 @@ export async function embed(settings: Settings): Promise<Required<Connection>> {
 /** Gives the last spans a moment to leave before the process exits. */
 export async function disconnect(): Promise<void> {
   await Promise.all(embedded.map(async ({ services }) => (await services.telemetry()).flush()));
-}
-
-/** The runs, batches and evaluations that nothing is working on. Only `serve` carries on watching a forge. */
-export async function pausedWork(host: Host | undefined): Promise<string[]> {
-  return ((await host?.engine.orphans()) ?? []).filter((id) => !isWatcherId(id));
-}
-
-/** Tells the user if nothing is working on a run, so that they do not wait for it in vain. */
-export async function mentionIfPaused({ host }: Connection, id: string): Promise<void> {
-  if ((await host?.engine.orphans())?.includes(id))
-    say(`Nothing is running ${id}. Carry it on with: sixphase resume ${id}`);
 }
 
 /** A relative path means nothing to a service that runs somewhere else. */

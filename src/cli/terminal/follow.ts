@@ -4,7 +4,9 @@ import type { Client } from "../../api/client.js";
 import { messageOf } from "../../errors.js";
 import { meets } from "../../runs/proof.js";
 import type { RunRecord } from "../../runs/record.js";
-import { type Connection, pausedWork } from "./connection.js";
+import { takesTurns } from "../../runs/record-facts.js";
+import type { Connection } from "./connection.js";
+import { mentionPausedWork } from "./paused.js";
 import { ProgressView } from "./progress-view.js";
 import { promptUser } from "./questions.js";
 import { describeRecord } from "./record-view.js";
@@ -37,7 +39,9 @@ async function showEvents(client: Client, id: string, view: ProgressView): Promi
   for await (const event of client.events(id)) {
     if (event.type !== "delta" && event.inherited) continue;
     if (event.type === "approval" || event.type === "finished") question.abort();
-    view.show(event);
+    // The event is the same for a fork and for a turn.
+    if (event.type === "forked" && (await client.get(id)).turn) view.showTurnAfter(event);
+    else view.show(event);
     // The parent only waits meanwhile, and the child may have a question. It may also have been pruned.
     if (event.type === "delegation")
       await showEvents(client, event.run_id, view).catch((error) => say(messageOf(error)));
@@ -57,10 +61,12 @@ export async function followNew(
 ): Promise<number> {
   const { host } = connection;
   say(`Started run ${id}`);
-  const orphans = await pausedWork(host);
-  if (orphans.length > 0)
-    say(`Unfinished from earlier: ${orphans.join(", ")}. Carry them on with: sixphase resume`);
-  return report(await follow(connection, id, host ? pausedHint(id) : stillRunningHint(id)), options);
+  await mentionPausedWork(
+    host,
+    (ids) => `Unfinished from earlier: ${ids}. Carry them on with: sixphase resume`,
+  );
+  const exitHint = host ? pausedHint(id) : stillRunningHint(id);
+  return report(connection, await follow(connection, id, exitHint), options);
 }
 
 /** Exits cleanly if the user interrupts `watch`, or if what it is watching can go no further. */
@@ -93,11 +99,21 @@ export function stillRunningHint(id: string): string {
 }
 
 /** Prints a finished run, and gives the exit code for it. */
-export function report(record: RunRecord, { json }: { json?: boolean }): number {
+export async function report(
+  { client }: Connection,
+  record: RunRecord,
+  { json }: { json?: boolean },
+): Promise<number> {
   if (json) printJson(record);
-  else print(describeRecord(record));
+  else print(describeRecord(record, await canFollowUp(client, record)));
   const { status, required_grade } = record;
   return status === "completed" && (!required_grade || meets(required_grade, record)) ? 0 : 1;
+}
+
+/** Not if its workflow is a program's own. It only earns a hint, so it is not worth failing for. */
+async function canFollowUp(client: Client, record: RunRecord): Promise<boolean> {
+  const options = takesTurns(record) ? await client.startOptions().catch(() => undefined) : undefined;
+  return options?.workflows.some(({ name }) => name === record.workflow) ?? false;
 }
 
 /** A shadow must not keep the command from returning, so a process of its own runs it. */

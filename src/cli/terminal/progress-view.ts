@@ -1,4 +1,4 @@
-import type { Delta, RunEvent } from "../../runs/events.js";
+import type { Delta, EventOf, RunEvent } from "../../runs/events.js";
 import { describePending } from "../../runs/pending.js";
 import { atMost, describeFailures, isVerified } from "../../runs/proof.js";
 import { dollars, firstLine } from "../../text.js";
@@ -38,6 +38,11 @@ export class ProgressView {
     if (event.type === "approval") this.#isAsking = event.status === "pending";
     if (event.type === "finished" || this.#isAsking) this.clearStatus();
     else this.#showStatus();
+  }
+
+  showTurnAfter({ run_id, iteration }: EventOf<"forked">): void {
+    this.#iteration = iteration;
+    this.#print({ label: "Next turn", style: "bold", text: `after run ${run_id}` });
   }
 
   clearStatus(): void {

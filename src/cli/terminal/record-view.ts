@@ -2,6 +2,7 @@ import { costByPerson } from "../../jobs/evidence/people.js";
 import { describePending } from "../../runs/pending.js";
 import { describeFailures, describeProof, meets } from "../../runs/proof.js";
 import type { RunRecord } from "../../runs/record.js";
+import { answerBesideOutput, isBranchless } from "../../runs/record-facts.js";
 import { describeBranch, describeDelay, describeFallback, describeVerification } from "../../runs/verdict.js";
 import { dollars, firstLine } from "../../text.js";
 import { howToAnswer } from "./questions.js";
@@ -10,12 +11,14 @@ import { table } from "./terminal.js";
 const FAILURES_SHOWN = 5;
 
 /** The facts that decide whether to trust a run, in the order that a reader needs them. */
-export function describeRecord(record: RunRecord): string {
-  const { flags, proof, required_grade } = record;
+export function describeRecord(record: RunRecord, canFollowUp = false): string {
+  const { id, flags, proof, required_grade, output, changed_files } = record;
   const facts: [string, string | null | undefined][] = [
-    ["Run", record.id],
+    ["Run", id],
     ["Task", firstLine(record.task, 100)],
     ["Revises", record.stop_reason ? null : record.revision?.branch],
+    ["Follows", record.turn?.of],
+    ["From", record.from_runs.join(", ")],
     ["By", record.requested_by],
     ["Status", record.stop_reason ? `${record.status} (${record.stop_reason})` : record.status],
     ["", record.cancelled_by && `by ${record.cancelled_by}`],
@@ -24,7 +27,7 @@ export function describeRecord(record: RunRecord): string {
     ["Error", record.error],
     ...record.pending_approvals.map((pending): [string, string] => [
       "Waiting",
-      `${describePending(pending)}\n${howToAnswer(record.id, pending)}`,
+      `${describePending(pending)}\n${howToAnswer(id, pending)}`,
     ]),
     ["Verified", record.stop_reason && describeVerification(record)],
     ["Proof", proof && describeProof(proof)],
@@ -36,7 +39,13 @@ export function describeRecord(record: RunRecord): string {
     ],
     ["Branch", describeBranch(record)],
     ["PR", record.pull_request],
-    ["Changed", record.changed_files.join(", ")],
+    ["Changed", changed_files.join(", ")],
+    [
+      "Files",
+      isBranchless(record) && changed_files.length > 0
+        ? `Save them with: sixphase files ${id} --out FOLDER`
+        : null,
+    ],
     ["Review", flags.tests_changed.length > 0 ? `tests changed: ${flags.tests_changed.join(", ")}` : null],
     [
       "Review",
@@ -70,8 +79,10 @@ export function describeRecord(record: RunRecord): string {
     ["Sandbox", record.sandbox_seconds ? `${record.sandbox_seconds} s, which Azure bills apart` : null],
     ...record.fallbacks.map((fallback): [string, string] => ["Fallback", describeFallback(fallback)]),
     ...record.notices.map((text): [string, string] => ["Notice", text]),
-    ["Answer", record.answer],
+    ["Answer", answerBesideOutput(record)],
+    ["Output", output && JSON.stringify(output, null, 2)],
     ["Summary", record.reasoning_summary],
+    ["Next", canFollowUp ? `Follow it up with: sixphase revise ${id} "…"` : null],
   ];
   return facts
     .flatMap(([name, value]) =>

@@ -11,7 +11,10 @@ const MOST_TASK_BYTES = 512 * 1024;
 export async function readTask(): Promise<string> {
   if (process.stdin.isTTY) say("Type the task, and end it with Ctrl-D.");
   const bytes = await readAtMost(process.stdin, MOST_TASK_BYTES);
-  if (!bytes) throw new UserError("The task on stdin is too long. Commit long material and name the file.");
+  if (!bytes)
+    throw new UserError(
+      "The task on stdin is too long. Put long material in a file, and attach or commit that.",
+    );
   const task = new TextDecoder().decode(bytes).trim();
   if (!task) throw new UserError("There was no task on stdin. Pipe one in, or give it as the argument.");
   return task;

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters, styleText } from "node:util";
+import { visible } from "../../text.js";
 
 export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan" | "magenta";
 
@@ -8,6 +9,11 @@ export function plain(text: string): string {
     /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
     "\ufffd",
   );
+}
+
+/** For a name in a list, where a line break could pass for another entry. */
+export function oneLine(name: string): string {
+  return /\p{C}/u.test(name) ? visible(JSON.stringify(name)) : name;
 }
 
 export function paint(stream: NodeJS.WriteStream, style: Style, text: string): string {

@@ -147,7 +147,7 @@ async function uncommittedPaths(git: Git): Promise<string[]> {
 
 function notARepository(folder: string, error: Error): string {
   return /not a git repository/i.test(error.message)
-    ? `repo: ${folder} is not a git repository. Run "git init" and commit there, or name another with --repo.`
+    ? `repo: ${folder} is not a git repository. Run "git init" and commit there, or name another with --repo. For a task that needs none, use "sixphase run --no-repo".`
     : `repo: cannot read ${folder}. ${error.message}`;
 }
 

@@ -1,0 +1,27 @@
+// What the terminal and the page both read from the record of a run that may have no branch.
+
+import type { RunRecord } from "./record.js";
+
+/** Its files can only be fetched. */
+export function isBranchless({ repo, turn }: RunRecord): boolean {
+  return repo === "" || turn !== null;
+}
+
+/** A run that only reads a repository takes turns too, but its record does not say so until it has taken one. */
+export function takesTurns(record: RunRecord): boolean {
+  const { stop_reason, iterations, parent_id, trial, is_gate } = record;
+  return isBranchless(record) && stop_reason !== null && iterations > 0 && !parent_id && !trial && !is_gate;
+}
+
+/** Null if the answer says nothing that its `output` does not. */
+export function answerBesideOutput({ answer, output }: RunRecord): string | null {
+  if (!answer || !output) return answer;
+  try {
+    const given = Object.entries(JSON.parse(answer));
+    return given.every(([key, value]) => JSON.stringify(value) === JSON.stringify(output[key]))
+      ? null
+      : answer;
+  } catch {
+    return answer;
+  }
+}
