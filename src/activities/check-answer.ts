@@ -3,7 +3,13 @@
 import { checkAsync, describeProblem } from "../config/problems.js";
 import { messageOf } from "../errors.js";
 import type { StepOutcome } from "../loop/protocol.js";
-import { type AnswerCheck, type AnswerContext, callsIn } from "../runs/answer-check.js";
+import {
+  type AnswerCheck,
+  type AnswerContext,
+  callsIn,
+  messagesIn,
+  previousOutputIn,
+} from "../runs/answer-check.js";
 import type { EventOf } from "../runs/events.js";
 import { readOutput } from "../runs/output.js";
 import { unlessAborted } from "../system/time-limit.js";
@@ -78,7 +84,15 @@ function contextOf(step: Step, signal: AbortSignal): AnswerContext {
     const { tree } = progress.checkpoint;
     return (await history.files(tree)).includes(path) ? history.read(tree, path) : undefined;
   };
-  return { signal, run_id: id, task: spec.task, calls: callsIn(events), file };
+  return {
+    signal,
+    run_id: id,
+    task: spec.task,
+    messages: messagesIn(spec.opening, events),
+    previous: previousOutputIn(events),
+    calls: callsIn(events),
+    file,
+  };
 }
 
 function isLastIteration({ run: { spec, progress } }: Step): boolean {

@@ -9,17 +9,21 @@ export interface AnswerCheck {
 }
 
 /** To accept an answer, it returns nothing or true. To reject it, it returns or throws a reason, or returns false. */
-export type Validate<Output> = (output: Output, context: AnswerContext) => Ruling | Promise<Ruling>;
+export type Validate<Output> = (output: Output, context: AnswerContext<Output>) => Ruling | Promise<Ruling>;
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a validator that only ever throws has no return statement.
 type Ruling = string | boolean | undefined | void;
 
-export interface AnswerContext {
+export interface AnswerContext<Output = unknown> {
   /** Fires if the run is cancelled, or the validator's time is up. */
   signal: AbortSignal;
   run_id: string;
   /** For a later turn of a conversation, its message. */
   task: string;
+  /** All that the person has written in the conversation: the first task, and each message since. */
+  messages: string[];
+  /** The last output that was accepted in an earlier turn. Only a workflow with a schema has one. */
+  previous: Output | undefined;
   /** Every call of the conversation so far, so that an answer can be held to what the tools said. */
   calls: FinishedCall[];
   /** One of the run's files, if it is there. */
@@ -33,6 +37,19 @@ export interface FinishedCall {
   /** As the model was shown it. */
   output: string;
   is_error: boolean;
+}
+
+/** A later turn's `task` is its own message, so the first is read from the conversation's opening. */
+export function messagesIn(opening: string, events: readonly RunEvent[]): string[] {
+  const [, first = ""] = /^<task>\n(.*?)\n<\/task>/s.exec(opening) ?? [];
+  return [first, ...events.flatMap((event) => (event.type === "message" ? event.text : []))];
+}
+
+export function previousOutputIn(events: readonly RunEvent[]): Record<string, unknown> | undefined {
+  const outputs = events.map((event) =>
+    event.type === "validation" && event.inherited ? event.output : undefined,
+  );
+  return structuredClone(outputs.findLast((output) => output !== undefined));
 }
 
 export function callsIn(events: readonly RunEvent[]): FinishedCall[] {

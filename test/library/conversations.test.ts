@@ -35,6 +35,26 @@ describe.concurrent("a conversation", () => {
     expect([first, second, third].map(({ verified }) => verified)).toEqual([true, true, false]);
   });
 
+  test("shows a validator every message, and the last output that an earlier turn had accepted", async () => {
+    const seen = [];
+    const validate = ({ count }, { messages, previous }) => {
+      seen.push([messages, previous]);
+      return count !== 2;
+    };
+    const app = await appWith(({ messages }) => ({ answer: { count: messages.length } }), {
+      workflows: {
+        chat: { kind: "retrieval", max_iterations: 1, output_schema: z.object({ count: z.int() }), validate },
+      },
+    });
+    const { id } = await app.run({ workflow: "chat", task: "One\nand a half" });
+    for (const task of ["Two", "Three"]) await app.run({ task, follows: id });
+    expect(seen).toEqual([
+      [["One\nand a half"], undefined],
+      [["One\nand a half", "Two"], { count: 1 }],
+      [["One\nand a half", "Two", "Three"], { count: 1 }],
+    ]);
+  });
+
   test("streams the thoughts of this turn alone, in pieces", async () => {
     const app = await appWith(echo, { workflows });
     const { id } = await app.run({ workflow: "chat", task: "One" });
