@@ -13,6 +13,7 @@ const ROWS = [
   "growth",
   "bytes",
   "first-thought",
+  "retrieval",
   "crowd",
   "streams",
   "edit",

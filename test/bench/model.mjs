@@ -7,9 +7,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { streamFrames } from "../../dist/src/models/message-stream.js";
 
 const MARKER = /\[(script-[0-9a-f]{8})\]/;
-const PLAN = "The next step is to open the next module, and to compare it with what the task asks. ".repeat(
-  4,
-);
+const TOOLS_OFF = '"tool_choice":{"type":"none"}';
+const PLAN = "The next step is to open the next module, and to compare it with what the task asks. "
+  .repeat(4)
+  .trim();
 
 const scripts = new Map();
 
@@ -17,12 +18,12 @@ const server = createServer(async (request, response) => {
   if (request.url === "/v1/messages") return answer(request, response);
   const name = request.url.slice(1);
   if (request.method === "PUT") {
-    scripts.set(name, { acted: 0, ...(await json(request)), calls: [], bodies: {} });
+    scripts.set(name, { acted: 0, ...(await json(request)), calls: [], bodies: {}, requests: [] });
     return response.end();
   }
-  const { calls, bodies } = scripts.get(name);
+  const { calls, bodies, requests } = scripts.get(name);
   const text = Object.entries(bodies).map(([key, chunks]) => [key, Buffer.concat(chunks).toString()]);
-  response.end(JSON.stringify({ calls, bodies: Object.fromEntries(text) }));
+  response.end(JSON.stringify({ calls, bodies: Object.fromEntries(text), requests, plan: PLAN }));
 });
 server.keepAliveTimeout = 0;
 server.listen(0, "127.0.0.1", () => console.log(`Listening on http://127.0.0.1:${server.address().port}`));
@@ -37,7 +38,10 @@ async function answer(request, response) {
     script ??= scripts.get(Buffer.concat(chunks).toString("latin1").match(MARKER)?.[1]);
   }
   if (!script) return response.writeHead(400).end("The request names no script.");
+  // A framework's own client names no phase.
+  call.phase ??= Buffer.concat(chunks).includes(TOOLS_OFF) ? "thinking" : "action";
   script.calls.push(call);
+  if (script.keepsRequests) script.requests.push(Buffer.concat(chunks).toString());
   if (script.keepsBodies) {
     script.bodies[`first ${call.phase}`] ??= chunks;
     script.bodies[`last ${call.phase}`] = chunks;
@@ -46,17 +50,19 @@ async function answer(request, response) {
   const block = nextBlock(script, call.phase);
   const frames = streamFrames({
     model: "stand-in",
-    content: [block],
+    content: script.thinksAloud ? [{ type: "thinking", thinking: PLAN, signature: "none" }, block] : [block],
     stop_reason: block.type === "tool_use" ? "tool_use" : "end_turn",
     usage: { input_tokens: Math.ceil(call.bytes / 4), output_tokens: 100 },
   });
   if (script.delayMs) await sleep(script.delayMs);
+  if (script.firstDelayMs && script.calls.length === 1) await sleep(script.firstDelayMs);
   response.writeHead(200, { "content-type": "text/event-stream" }).end(frames.join(""));
   call.answeredAt = performance.now();
 }
 
 function nextBlock(script, phase) {
-  if (phase === "thinking") return { type: "text", text: PLAN.trim() };
+  if (phase === "thinking") return { type: "text", text: PLAN };
   const use = phase === "action" && script.uses[script.acted++];
+  if (use?.text) return { type: "text", text: use.text };
   return use ? { type: "tool_use", id: `toolu_${script.acted}`, ...use } : { type: "text", text: "Done." };
 }

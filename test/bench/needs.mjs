@@ -1,14 +1,24 @@
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 const at = (path) => join(import.meta.dirname, path);
 
+function sdkVersionIn(folder) {
+  const manifest = at(`${folder}/node_modules/@anthropic-ai/sdk/package.json`);
+  return existsSync(manifest) ? JSON.parse(readFileSync(manifest)).version : undefined;
+}
+
 const NEEDS = [
   {
-    rows: ["overhead"],
-    isMet: () => existsSync(at("node_modules/@langchain/langgraph")),
+    rows: ["overhead", "retrieval"],
+    isMet: () => existsSync(at("node_modules/langchain")),
     advice: "The peers are not installed. Run: npm ci --prefix test/bench",
+  },
+  {
+    rows: ["overhead", "retrieval", "first-thought", "growth"],
+    isMet: () => [undefined, sdkVersionIn("../..")].includes(sdkVersionIn(".")),
+    advice: `The peers must have the product's Anthropic SDK. Run: npm install --prefix test/bench --save-exact @anthropic-ai/sdk@${sdkVersionIn("../..")}`,
   },
   {
     rows: ["overhead"],

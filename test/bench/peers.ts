@@ -18,21 +18,31 @@ export async function captureRequests(model, sixphase, repo) {
 }
 
 /** A contender from peers/, in a process of its own as Sixphase is. */
-export async function startPeer(model, requests, name, settings = {}) {
+export async function servePeer(model, name, settings = {}) {
   const running = launch(process.execPath, [join(import.meta.dirname, "peers/serve.mjs"), name], {
     env: environment(model, { ...SILENT, ...settings }),
   });
   const [, url] = await running.printed(/Listening on (\S+)\n/);
   return {
     stop: () => running.kill(),
-    async perform({ marker }, repo) {
-      const folder = folderWith();
-      git(repo, "clone", "-q", ".", join(folder, "checkout"));
-      const parse = (body) => JSON.parse(body.replace(requests.marker, marker));
-      const job = { folder, thinking: parse(requests.thinking), action: parse(requests.action) };
+    async post(job) {
       const response = await fetch(url, { method: "POST", body: JSON.stringify(job) });
       if (!response.ok) throw new Error(`${name} failed: ${await response.text()}`);
       return response.json();
+    },
+  };
+}
+
+/** One that does a script's task in a clone, with Sixphase's own requests. */
+export async function startPeer(model, requests, name, settings) {
+  const { stop, post } = await servePeer(model, name, settings);
+  return {
+    stop,
+    perform({ marker }, repo) {
+      const folder = folderWith();
+      git(repo, "clone", "-q", ".", join(folder, "checkout"));
+      const parse = (body) => JSON.parse(body.replace(requests.marker, marker));
+      return post({ folder, thinking: parse(requests.thinking), action: parse(requests.action) });
     },
   };
 }

@@ -1,4 +1,5 @@
-// Runs one contender on each job that is posted to it, and answers with the time and the bytes that it took.
+// Runs one contender on each job that is posted to it, and answers with the time and the bytes that it took,
+// and with whatever the contender has put in `seen`.
 
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
@@ -8,10 +9,11 @@ const { perform } = await import(`./${process.argv[2]}.mjs`);
 const server = createServer(async (request, response) => {
   try {
     const job = await json(request);
+    const seen = {};
     const startedAt = performance.now();
-    const measureStored = await perform(job);
+    const measureStored = await perform(job, seen);
     const ms = performance.now() - startedAt;
-    response.end(JSON.stringify({ ms, bytes: await measureStored?.() }));
+    response.end(JSON.stringify({ ...seen, ms, bytes: await measureStored?.() }));
   } catch (error) {
     response.writeHead(500).end(error.stack);
   }
