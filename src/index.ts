@@ -11,6 +11,7 @@ export type { Report } from "./jobs/evidence/report-schema.js";
 export type { AttemptRecord, BatchRecord, FeatureRecord } from "./jobs/features/record.js";
 export type { Agents, RunRequest, RunResult } from "./library/agents.js";
 export { defineTool } from "./library/define-tool.js";
+export type { EvaluateRequest, EvaluationListeners } from "./library/evaluate.js";
 export type { Listeners } from "./library/follow.js";
 export type { ModelView } from "./library/model-view.js";
 export type { WorkflowInCode } from "./library/options.js";

@@ -5,7 +5,8 @@ import { thinkingLevelSchema, variantSchema } from "../config/variants.js";
 import { failureClassSchema } from "../jobs/evidence/labels.js";
 import { requirementSchema } from "../runs/proof-schema.js";
 import { runRecordSchema } from "../runs/record.js";
-import { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "../runs/uploads.js";
+import { uploadsSchema } from "../runs/upload-schema.js";
+import { MOST_ATTACHMENTS } from "../runs/uploads.js";
 
 const MAX_TEXT_CHARACTERS = 100_000;
 
@@ -16,17 +17,6 @@ const text = z
     `is over the limit of ${MAX_TEXT_CHARACTERS} characters. Put long material in a file, and attach or commit that.`,
   )
   .regex(/\S/, "cannot be empty.");
-
-const attachmentSchema = z.strictObject({
-  name: z
-    .string()
-    .min(1)
-    .max(255)
-    .refine((name) => !/[<>\p{Cc}]/u.test(name), "cannot hold <, > or a control character."),
-  data: z
-    .string()
-    .meta({ contentEncoding: "base64", description: "Text, or a PNG, JPEG, GIF or WebP image." }),
-});
 
 const repo = z.string().min(1).max(4096);
 
@@ -49,11 +39,7 @@ export const startRunSchema = z.strictObject({
   unattended: z.boolean().optional().describe("Nothing waits for a person."),
   push: z.boolean().optional().describe("Also push a local clone's branch to its origin."),
   pull_request: z.boolean().optional().describe("Do so, and open a pull request there."),
-  attachments: z
-    .array(attachmentSchema)
-    .max(MOST_ATTACHMENTS, `can be at most ${MOST_ATTACHMENTS} files.`)
-    .describe(`Files that the model is shown with the task: at most ${MOST_ATTACHED_BYTES} bytes in all.`)
-    .optional(),
+  attachments: uploadsSchema.optional(),
   from_runs: z
     .array(z.string().max(100))
     .max(MOST_ATTACHMENTS, `can be at most ${MOST_ATTACHMENTS} runs.`)

@@ -12,7 +12,10 @@ export type Pinned = Pick<RunSpec, "workflow" | "models">;
 export function pinnedBy(id: string, services: AllLazy<Services>): Promise<Pinned | undefined> {
   const read = async (): Promise<Pinned | undefined> => {
     if (isEvaluationId(id)) return (await (await services.evaluations()).spec(id)).pinned;
-    return isRunId(id) ? (await (await services.store()).find(id))?.spec : undefined;
+    const spec = isRunId(id) ? (await (await services.store()).find(id))?.spec : undefined;
+    const by = spec?.role.kind === "check" ? spec.role.by : undefined;
+    // A grader has no workflow of the program's, but is the work of whoever has its evaluation.
+    return by?.kind === "grader" ? pinnedBy(by.task.evaluation.id, services) : spec;
   };
   return read().catch(() => undefined);
 }

@@ -1,14 +1,16 @@
 import type { Client } from "../api/client.js";
 import type { AnswerRequest, StartRun } from "../api/schemas.js";
 import { UserError } from "../errors.js";
+import type { EvaluationRecord } from "../jobs/evaluations/record.js";
 import type { RunRecord } from "../runs/record.js";
-import { type Following, follow, type Listeners } from "./follow.js";
+import { type EvaluateRequest, type EvaluationListeners, type ExpectedOf, evaluate } from "./evaluate.js";
+import { type Attend, type Following, follow, type Listeners } from "./follow.js";
 import type { OutputOf } from "./options.js";
+import { type Attached, uploadsOf } from "./uploads.js";
 
 export interface RunRequest<Name extends string = string> extends Omit<StartRun, "workflow" | "attachments"> {
   workflow?: Name;
-  /** Text or an image. */
-  attachments?: { name: string; content: string | Uint8Array }[];
+  attachments?: Attached[];
   /** The id of any earlier turn of a conversation. The task is then its next message. */
   follows?: string;
   /** A request with a key that has been used gets that key's run, so it is safe to send again after a crash. */
@@ -31,9 +33,6 @@ type ResultOf<Schemas, Name> = RunResult<
       : OutputOf<Schemas[Name]>
     : RunRecord["output"]
 >;
-
-/** Sees that the work with this id is being done, and gives `watch` a signal that fires if it cannot be. */
-export type Attend = (id: string, watch: (signal?: AbortSignal) => Promise<void>) => Promise<void>;
 
 const OF_A_TURN = ["task", "workflow", "thinking_level", "max_cost_usd"];
 
@@ -61,12 +60,7 @@ export class Agents<Schemas = Record<string, unknown>> {
     attachments,
     ...request
   }: RunRequest<Name>): Promise<RunRecord> {
-    const uploads = attachments?.map(({ name, content }) => {
-      if (content === undefined)
-        throw new UserError(`attachments: ${name} has no "content". Give its text or its bytes.`);
-      return { name, data: Buffer.from(content).toString("base64") };
-    });
-    const start = { ...request, attachments: uploads };
+    const start = { ...request, attachments: uploadsOf(attachments) };
     return follows === undefined
       ? this.client.start(start, idempotency_key)
       : this.#startTurn(follows, start, idempotency_key);
@@ -89,6 +83,14 @@ export class Agents<Schemas = Record<string, unknown>> {
   ): Promise<ResultOf<Schemas, Name>> {
     await this.client.answer(id, approvalId, answer);
     return this.#follow(id, { ...listeners, answered: approvalId });
+  }
+
+  /** Grades each variant of a workflow on some tasks, or waits for the evaluation with this id. Resolves when it has ended. */
+  evaluate<Name extends Named<Schemas>>(
+    request: EvaluateRequest<Name, NoInfer<ExpectedOf<Schemas, Name>>> | string,
+    listeners: EvaluationListeners = {},
+  ): Promise<EvaluationRecord> {
+    return evaluate(this.client, this.attend, request, listeners);
   }
 
   async #startTurn(id: string, request: StartRun, key: string | undefined): Promise<RunRecord> {

@@ -15,6 +15,9 @@ export interface Following extends Listeners {
   answered?: string;
 }
 
+/** Sees that the work with this id is being done, and gives `watch` a signal that fires if it cannot be. */
+export type Attend = (id: string, watch: (signal?: AbortSignal) => Promise<void>) => Promise<void>;
+
 /** Resolves when a run has ended, or waits for a person. */
 export async function follow(
   client: Client,

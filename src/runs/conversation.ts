@@ -17,6 +17,11 @@ export function isConversation({ spec, plan }: Run): boolean {
   return isAskedFor && !(hasRepository(spec) && canWrite(spec.workflow));
 }
 
+/** Turns are marked and taken one at a time, just as the revisions of a branch are. */
+export function turnsOf(first: string): BranchOf {
+  return { repo: "", name: first };
+}
+
 /** Stores the next turn of the conversation that `named` is part of, whichever of its turns that is. */
 export function nextTurn(
   named: Run,
@@ -27,8 +32,7 @@ export function nextTurn(
   const { store, secrets } = services;
   const { role } = named.spec;
   const first = role.kind === "turn" ? role.first : named.id;
-  // Turns are marked and taken one at a time, just as the revisions of a branch are.
-  const line = { repo: "", name: first };
+  const line = turnsOf(first);
   return withBranchLock(store, line, async () => {
     const twin = idempotencyKey && (await store.claimed(idempotencyKey));
     if (twin) return twin;

@@ -20,7 +20,10 @@ import type { RunSpec } from "./spec.js";
 export interface Pinning {
   settings: Settings;
   secrets: { redact(text: string): string; find(text: string): { kind: string }[] };
-  tools: { definitions(workflow: Workflow, place: Pick<RunSpec, "source" | "profile">): RunSpec["tools"] };
+  tools: {
+    definitions(workflow: Workflow, place: Pick<RunSpec, "source" | "profile">): RunSpec["tools"];
+    permits(workflow: Workflow, name: string): boolean;
+  };
   loadConfig(): Promise<Config>;
 }
 

@@ -149,6 +149,8 @@ const experimentSchema = z.object({
   value: z.boolean(),
   decided_by: z.string(),
   shadow_run_id: z.string().nullable(),
+  /** The program's tools that have effects, which the shadow lacks. */
+  withheld_tools: z.array(z.string()).optional(),
 });
 export type Experiment = z.infer<typeof experimentSchema>;
 

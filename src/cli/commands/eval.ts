@@ -64,6 +64,12 @@ export async function resumeEvaluation(
     !isOnlyReading &&
     (status === "running" || results.some(({ errors, unfinished }) => errors + unfinished > 0))
   ) {
+    // Before the key is asked for, since having one would not help.
+    const reason = host && (await (await import("../../host/needs.js")).reasonToLeave(id, host.services));
+    if (reason) {
+      say(reason);
+      return 1;
+    }
     requireKey(connection);
     // It may have been killed between its last round and its end.
     if (status !== "running" && host && (await host.engine.adopt(id))) await host.engine.settled(id);

@@ -20,11 +20,15 @@ export async function exportRuns({ format, bare, ...selection }: ExportOptions):
     for (const reason of page.unreadable ?? []) say(reason);
     return page;
   };
-  for await (const { id, trial } of finishedRuns(list, selection)) {
+  const conversations = new Set<string>();
+  for await (const { id, trial, turn } of finishedRuns(list, selection)) {
     // Training on an evaluation's tasks would spoil it.
     if (trial?.kind === "evaluation") continue;
+    // The newest turn comes first, and holds those before it.
+    if (conversations.has(turn?.first ?? id)) continue;
     const trajectory = await client.trajectory(id, format).catch(sayIfUnreadable);
     if (!trajectory) continue;
+    if (turn) conversations.add(turn.first);
     const { metadata, ...example } = trajectory;
     if (!(await write(bare ? example : { ...example, metadata }))) return 0;
     count++;

@@ -20,6 +20,9 @@ function describeWorkflow(report: WorkflowReport): string {
     `  ${name.replace("_", " ").padEnd(17)}${String(count).padStart(6)}${((100 * count) / Math.max(1, runs)).toFixed(1).padStart(7)}%`;
   return [
     `${workflow}: ${runs} runs, ${dollars(report.cost_usd)}${cost_per_success_usd === null ? "" : `, ${dollars(cost_per_success_usd)} for each success`}`,
+    ...(report.later_turns > 0
+      ? [`  Each turn of a conversation is a run. Later turns: ${report.later_turns}.`]
+      : []),
     row("succeeded", succeeded),
     ...Object.entries(classes).map(([name, { count }]) => row(name, count)),
     ...(unlabelled > 0 ? [row("unlabelled", unlabelled)] : []),
@@ -39,15 +42,37 @@ function describePeople(people: Report["people"]): string[] {
   return lines.length > 0 ? [["Cost by person", ...lines].join("\n")] : [];
 }
 
-function describeComparison({ workflow, pairs, left_out, sides, better, p_value }: Comparison): string {
+function describeComparison(comparison: Comparison): string {
+  const { workflow, pairs, left_out, sides, better, p_value } = comparison;
   return [
     `${workflow}, beside its shadows: ${pairs} pairs${left_out > 0 ? `, and ${left_out} left out` : ""}`,
     ...sides.map(
       ({ variant, succeeded, succeeded_alone, cost_usd, mean_seconds }) =>
         `  ${variant.padEnd(13)}${succeeded} succeeded, ${succeeded_alone} alone; ${dollars(cost_usd)}; ${mean_seconds.toFixed(0)} s a run`,
     ),
+    ...describeMeaning(comparison).map((line) => `  ${line}`),
     `  ${better ? `"${better}" succeeds more often` : "These pairs cannot tell the variants apart"} (sign test, p = ${p_value.toFixed(3)}).`,
   ].join("\n");
+}
+
+/** What the successes rest on. A service of an earlier version does not say. */
+function describeMeaning({ pairs, sides, outputs, withheld }: Comparison): string[] {
+  if (!outputs) return [];
+  const verdicts = sides.some(({ verified }) => verified > 0)
+    ? `Verified: ${sides.map(({ variant, verified }) => `${verified} under ${variant}`).join(", ")}.`
+    : "No run was verified, so a success means only that it gave an answer.";
+  const { tools } = withheld;
+  return [
+    ...(pairs > 0 ? [verdicts] : []),
+    ...(outputs.pairs > 0
+      ? [`The outputs were the same in ${outputs.agreed} of ${outputs.pairs} pairs.`]
+      : []),
+    ...(tools.length > 0
+      ? [
+          `Shadows lacked the tools with effects: ${tools.join(", ")}. Pairs left out for calling one: ${withheld.pairs}.`,
+        ]
+      : []),
+  ];
 }
 
 function describeLabels(labels: readonly Label[]): string[] {

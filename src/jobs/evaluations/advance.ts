@@ -7,7 +7,7 @@ import { DamagedError, orDamage } from "../../storage/damage.js";
 import { GitError } from "../../workspace/git/git.js";
 import { describeFault, driveRun, type LiveJob, type Scheduler } from "../scheduler.js";
 import { agentSpec, graderSpec } from "./briefs.js";
-import { gradeOf, judgeWork } from "./judge.js";
+import { afterWork, gradeOf, judgeWork } from "./judge.js";
 import type { Trial } from "./record.js";
 import { closeSnapshot } from "./snapshots.js";
 import { type Evaluation, type EvaluationServices, taskIn } from "./store.js";
@@ -89,7 +89,6 @@ async function takeWork(
   const { id, tasks, max_cost_usd } = evaluation;
   const task = await orDamage(services.evaluations.task(id, tasks.indexOf(trial.task)));
   if (task instanceof DamagedError) return giveUp(trial, task);
-  const { hidden_checks = [] } = task;
   const { role } = run.spec;
   const capThen = role.kind === "trial" ? role.task.evaluation.max_cost_usd : max_cost_usd;
   const judgement = judgeWork(run, capThen - (await services.budgets.spentFrom(ledgerOfEvaluation(id))));
@@ -98,8 +97,7 @@ async function takeWork(
 
   if (judgement.kind === "finished") {
     trial.work = judgement.work;
-    if (hidden_checks.length > 0) Object.assign(trial, { status: "grading", grader_id: newRunId() });
-    else Object.assign(trial, { status: "ungraded", reason: "The task has no hidden checks." });
+    Object.assign(trial, afterWork(task, run, services.secrets));
   } else if (judgement.kind === "capped" && capThen < max_cost_usd) {
     // The cap was raised while the run was under way.
     Object.assign(trial, { status: "pending", run_id: undefined });

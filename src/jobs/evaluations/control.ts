@@ -3,6 +3,8 @@ import type { DurableClient } from "durable-functions";
 import { UserError } from "../../errors.js";
 import { newRunId } from "../../runs/id.js";
 import { isStillOrchestrating } from "../../runs/orchestration.js";
+import type { RunSpec } from "../../runs/spec.js";
+import { unlessDamaged } from "../../storage/damage.js";
 import { advanceSoon, callOffRuns } from "../scheduler.js";
 import { evaluationScheduler } from "./advance.js";
 import type { Trial } from "./record.js";
@@ -10,17 +12,30 @@ import type { Evaluation, EvaluationServices } from "./store.js";
 
 type Services = Pick<EvaluationServices, "evaluations" | "durable" | "store">;
 
+export interface Resuming {
+  /** What the pinned work needs and this process lacks. */
+  lackOf(pinned: Pick<RunSpec, "workflow" | "models">): string | undefined;
+}
+
 const CLOSES_WITHIN_MS = 30_000;
 
 /** Makes sure that an evaluation is being worked on. One that has ended takes up the trials that it left. */
 export function resumeEvaluation(
-  { evaluations, durable }: Services,
+  { evaluations, durable, lackOf }: Services & Resuming,
   id: string,
   cap?: number,
 ): Promise<void> {
   return evaluations.withLock(id, async (evaluation) => {
     const { status, halt, max_cost_usd } = evaluation;
     if (status === "completed" && !evaluation.trials.some(isInterrupted)) return;
+    const isEnding = status === "running" && halt === "cancelled";
+    const spec = isEnding ? undefined : await unlessDamaged(evaluations.spec(id));
+    const lack = spec && lackOf(spec.pinned);
+    if (lack)
+      throw new UserError(
+        `The evaluation ${id} ${lack}, so it has been left for the program that started it.`,
+        409,
+      );
     // Runs under way keep the cap that they started with.
     if (status === "running" && cap !== undefined && cap < max_cost_usd) {
       throw new UserError(

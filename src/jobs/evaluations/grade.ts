@@ -18,7 +18,9 @@ export async function grade(step: Step, evaluations: EvaluationStore): Promise<S
   const { role, source } = run.spec;
   if (role.kind !== "check" || role.by.kind !== "grader")
     throw new Error(`Run ${run.id} has nothing to grade.`);
-  const task = await evaluations.task(role.by.task.evaluation.id, role.by.task.index);
+  const stored = await evaluations.task(role.by.task.evaluation.id, role.by.task.index);
+  const task =
+    stored.expected === undefined ? stored : withAnswer(stored, await services.store.open(role.of));
   const history = await step.history();
   const hidden = await withHiddenFiles(history, source.tree, task);
 
@@ -32,6 +34,15 @@ export async function grade(step: Step, evaluations: EvaluationStore): Promise<S
     checks: task.hidden_checks ?? [],
   });
   return concludeCheck(step, passed ? undefined : failures, "The hidden checks failed.");
+}
+
+/** As hidden files, which no file of the agent's can stand in for. */
+function withAnswer(task: PinnedTask, { progress: { finished } }: Run): PinnedTask {
+  const answer = {
+    ".sixphase-answer.txt": finished?.answer ?? "",
+    ".sixphase-output.json": JSON.stringify(finished?.output ?? null),
+  };
+  return { ...task, hidden_files: { ...task.hidden_files, ...answer } };
 }
 
 async function withHiddenFiles(history: History, tree: string, task: PinnedTask): Promise<string> {

@@ -1,14 +1,18 @@
+import { newRunId } from "../../runs/id.js";
 import { recordOf } from "../../runs/record.js";
 import type { Run } from "../../runs/run.js";
 import { verdictOn } from "../../runs/verdict.js";
+import type { Secrets } from "../../safety/guards/secrets.js";
 import { firstLine } from "../../text.js";
+import { findMismatch } from "./expected.js";
 import type { Trial } from "./record.js";
+import type { PinnedTask } from "./store.js";
 
 export type Judgement =
   | { kind: "finished"; work: NonNullable<Trial["work"]> }
   | { kind: "capped" | "cancelled" | "error"; reason: string };
 
-/** Whether an agent's run ended for reasons of its own, so that its files say something about its variant. */
+/** Whether an agent's run ended for reasons of its own, so that its work says something about its variant. */
 export function judgeWork(run: Run, dollarsLeft: number): Judgement {
   const record = recordOf(run);
   const { stop_reason, iterations, created_at, finished_at } = record;
@@ -39,6 +43,20 @@ export function judgeWork(run: Run, dollarsLeft: number): Judgement {
     verified: record.verified === true,
   };
   return { kind: "finished", work };
+}
+
+/** Where a trial stands once its agent has finished. Only commands need a grader's run. */
+export function afterWork(
+  { expected, hidden_checks = [] }: PinnedTask,
+  run: Run,
+  secrets: Secrets,
+): Pick<Trial, "status" | "reason" | "grader_id"> {
+  const mismatch = expected !== undefined && findMismatch(expected, recordOf(run));
+  if (mismatch) return { status: "failed", reason: secrets.redact(mismatch) };
+  if (hidden_checks.length > 0) return { status: "grading", grader_id: newRunId() };
+  return expected === undefined
+    ? { status: "ungraded", reason: "The task has no hidden checks." }
+    : { status: "passed" };
 }
 
 /** What a grader's run says of its trial. */

@@ -2,8 +2,9 @@ import { isUtf8 } from "node:buffer";
 import { readdir, readFile } from "node:fs/promises";
 import { basename, dirname, extname, join, relative, resolve } from "node:path";
 import { parseLayers, parseYamlFile } from "../../config/yaml-file.js";
-import { hasCode, UserError } from "../../errors.js";
+import { hasCode, messageOf, UserError } from "../../errors.js";
 import { packageRoot } from "../../package.js";
+import type { Upload } from "../../runs/uploads.js";
 import { ifExists } from "../../system/files.js";
 import { isRemote } from "../../workspace/git/location.js";
 import { type Files, type StartEvaluation, suiteFileSchema, type Task } from "./suite.js";
@@ -19,7 +20,7 @@ export async function readSuite(argument: string): Promise<StartEvaluation> {
   const hide = [path];
   const tasks: Task[] = [];
 
-  for (const { repo, files, hidden_files, solution, ...own } of written) {
+  for (const { repo, files, attachments, hidden_files, solution, ...own } of written) {
     const contents = async (given: string | Files | undefined): Promise<Files | undefined> =>
       typeof given === "string" ? readFolder(beside(given), `${argument}: ${own.id}`) : given;
     hide.push(...[hidden_files, solution].filter((given) => typeof given === "string").map(beside));
@@ -30,6 +31,7 @@ export async function readSuite(argument: string): Promise<StartEvaluation> {
       ...own,
       repo: repo && (isRemote(repo) || repo.startsWith("file:") ? repo : beside(repo)),
       files: await contents(files),
+      attachments: attachments && (await readAttachments(attachments, beside, `${argument}: ${own.id}`)),
       hidden_files: await contents(hidden_files),
     });
   }
@@ -43,6 +45,25 @@ export async function readSuiteFile(path: string): Promise<Buffer> {
     if (!hasCode(error, "ENOENT", "ENOTDIR", "EISDIR")) throw error;
     throw new UserError(`There is no file ${path}. Name a YAML suite, SWE-bench's .jsonl, or "starter".`);
   }
+}
+
+async function readAttachments(
+  given: string[] | Record<string, string>,
+  beside: (path: string) => string,
+  where: string,
+): Promise<Upload[]> {
+  if (!Array.isArray(given))
+    return Object.entries(given).map(([name, text]) => ({
+      name,
+      data: Buffer.from(text).toString("base64"),
+    }));
+  const read = async (path: string): Promise<Upload> => {
+    const data = await readFile(beside(path), "base64").catch((error) => {
+      throw new UserError(`${where}: attachments: ${path} cannot be read. ${messageOf(error)}`);
+    });
+    return { name: basename(path), data };
+  };
+  return Promise.all(given.map(read));
 }
 
 async function readFolder(folder: string, where: string): Promise<Files> {

@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { z } from "zod";
 import type { Variant } from "../../config/variants.js";
 import { UserError } from "../../errors.js";
+import type { Attachment } from "../../runs/attachments.js";
 import type { PinnedWorkflow } from "../../runs/pin.js";
 import type { EvaluationTask } from "../../runs/role.js";
 import { DamagedError, orDamage } from "../../storage/damage.js";
@@ -15,14 +16,18 @@ import type { JobServices } from "../services.js";
 import { type EvaluationRecord, evaluationSchema, type Trial } from "./record.js";
 import type { Task } from "./suite.js";
 
-/** A task whose ref has been resolved. One with no origin has `files`. */
-export interface PinnedTask extends Omit<Task, "repo" | "ref"> {
+/** A task whose ref has been resolved. One with neither an origin nor `files` has no repository. */
+export interface PinnedTask extends Omit<Task, "repo" | "ref" | "attachments"> {
+  /** `images` are in base64, by hash. */
+  attached?: { attachments: Attachment[]; images: Record<string, string> };
   origin?: Pick<Source, "repo" | "kind" | "commit" | "remote">;
 }
 
 /** What every trial is made from. It never changes, so a resumed evaluation measures the same thing. */
 export interface EvaluationSpec {
   pinned: PinnedWorkflow;
+  /** Present if some task has no repository. */
+  prompts_without_repository?: PinnedWorkflow["prompts"];
   hide: string[];
 }
 
@@ -55,6 +60,10 @@ export interface Evaluation
 
 export interface EvaluationServices extends JobServices {
   evaluations: EvaluationStore;
+}
+
+export function startsAlone({ origin, files }: PinnedTask): boolean {
+  return !origin && !files;
 }
 
 export function taskIn({ id, max_cost_usd, tasks }: Evaluation, name: string): EvaluationTask {

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { commandSchema } from "../../config/repository.js";
 import { variantSchema } from "../../config/variants.js";
+import { uploadsSchema } from "../../runs/upload-schema.js";
+import { expectedSchema } from "./expected.js";
 
 const MOST_TASKS = 5000;
 
@@ -43,6 +45,8 @@ const taskFields = z.strictObject({
   repo: z.string().min(1).max(4096).optional(),
   ref: z.string().max(1024).optional(),
   files: filesSchema.optional(),
+  attachments: uploadsSchema.optional(),
+  expected: expectedSchema.optional(),
   ...common,
   hidden_files: filesSchema.optional(),
   hidden_patch: z.string().optional(),
@@ -53,7 +57,7 @@ const taskFields = z.strictObject({
 });
 export type Task = z.infer<typeof taskFields>;
 
-function taskList<Item extends Pick<Task, "id" | "repo" | "ref"> & { files?: unknown }>(
+function taskList<Item extends Pick<Task, "id" | "repo" | "ref" | "expected"> & { files?: unknown }>(
   item: z.ZodType<Item>,
 ): z.ZodType<Item[]> {
   return z
@@ -62,11 +66,16 @@ function taskList<Item extends Pick<Task, "id" | "repo" | "ref"> & { files?: unk
     .max(MOST_TASKS)
     .superRefine((tasks, context) => {
       const seen = new Set<string>();
-      for (const [index, { id, repo, ref, files }] of tasks.entries()) {
+      for (const [index, { id, repo, ref, files, expected }] of tasks.entries()) {
         const refuse = (key: string, message: string): void =>
           context.addIssue({ code: "custom", path: [index, key], message });
         if (seen.has(id)) refuse("id", `another task is called "${id}".`);
-        if (!repo === !files) refuse("repo", 'give a task either "repo" or "files".');
+        if (repo && files) refuse("repo", 'give a task either "repo" or "files".');
+        if (!repo && !files && expected === undefined)
+          refuse(
+            "repo",
+            'give a task either "repo" or "files", or say what its answer must be with "expected".',
+          );
         if (ref && !repo) refuse("ref", 'goes only with "repo".');
         seen.add(id);
       }
@@ -87,6 +96,12 @@ export const suiteFileSchema = z.strictObject({
   tasks: taskList(
     taskFields.extend({
       files: filesOrFolder.optional(),
+      attachments: z
+        .union(
+          [z.array(z.string().min(1)), z.record(z.string(), z.string())],
+          "must be a list of paths, or texts by name.",
+        )
+        .optional(),
       hidden_files: filesOrFolder.optional(),
       /** The files of a reference fix. They are never sent to the service. */
       solution: filesOrFolder.optional(),

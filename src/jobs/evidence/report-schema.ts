@@ -7,6 +7,8 @@ const workflowSchema = z.object({
   workflow: z.string(),
   /** Those that succeeded, or failed through the agent's own work. The rates are shares of these. */
   runs: z.int(),
+  /** How many of those runs were later turns of a conversation. */
+  later_turns: z.int(),
   succeeded: z.int(),
   success_rate: z.number().nullable(),
   classes: z.record(failureClassSchema, z.object({ count: z.int(), rate: z.number() })),
@@ -28,6 +30,8 @@ const sideSchema = z.object({
   succeeded: z.int(),
   /** The pairs in which this variant succeeded and the other did not. */
   succeeded_alone: z.int(),
+  /** By the checks, or by the validator. */
+  verified: z.int(),
   cost_usd: dollars,
   mean_seconds: z.number(),
 });
@@ -36,8 +40,12 @@ export type Side = z.infer<typeof sideSchema>;
 const comparisonSchema = z.object({
   workflow: z.string(),
   pairs: z.int(),
-  /** Pairs that say nothing: one run was stopped or met a fault, or a person helped the real one. */
+  /** Pairs that say nothing: one run was stopped or met a fault, a person helped the real one, or a withheld tool was called. */
   left_out: z.int(),
+  /** The tools with effects that shadows lacked, and how many of the pairs left out had a run that called one. */
+  withheld: z.object({ tools: z.array(z.string()), pairs: z.int() }),
+  /** Of the pairs in which both runs gave a typed output. */
+  outputs: z.object({ pairs: z.int(), agreed: z.int() }),
   sides: z.tuple([sideSchema, sideSchema]),
   p_value: z.number(),
   /** Null while the pairs cannot tell the variants apart. */

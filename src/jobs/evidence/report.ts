@@ -11,10 +11,11 @@ import { costByPerson } from "./people.js";
 import type { Report, WorkflowReport } from "./report-schema.js";
 import { finishedRuns, type Selection } from "./selection.js";
 import { groupBy } from "./statistics.js";
+import { callsAny } from "./withheld.js";
 
 type Thresholds = JobSettings["report"];
 
-/** Reads records and labels, and calls no model. */
+/** Reads what is stored, and calls no model. */
 export async function buildReport(
   store: RunStore,
   selection: Selection,
@@ -35,7 +36,8 @@ export async function buildReport(
     else unlabelled.add(id);
   };
   for await (const record of finishedRuns(list, selection)) {
-    records.push({ ...record, task: "", answer: null });
+    const isInPair = record.experiment?.shadow_run_id || record.trial?.kind === "shadow";
+    records.push({ ...record, task: "", answer: null, output: isInPair ? record.output : null });
     if (!isReal(record)) continue;
     if (record.status === "failed") await unreadable.skip(takeLabel(record.id));
     else unlabelled.add(record.id);
@@ -46,13 +48,31 @@ export async function buildReport(
       .sort(([a], [b]) => a.localeCompare(b))
       .map(([name, runs]) => reportOn(name, runs, labels, thresholds)),
     people: costByPerson(records),
-    shadows: comparePairs(records),
+    shadows: comparePairs(records, await findHampered(store, records, unreadable)),
     labels: [...labels.values()],
     to_label: real.flatMap((record) =>
       verdictOn(record) === "failed" && unlabelled.has(record.id) ? record.id : [],
     ),
     ...unreadable.field,
   };
+}
+
+/** Only the logs say whether a withheld tool was wanted, so a pair whose logs cannot be read is taken to be such. */
+async function findHampered(
+  store: RunStore,
+  records: readonly RunRecord[],
+  unreadable: Unreadable,
+): Promise<Set<string>> {
+  const finished = new Set(records.map(({ id }) => id));
+  const hampered = new Set<string>();
+  for (const { id, experiment } of records) {
+    const { shadow_run_id: shadow, withheld_tools: tools } = experiment ?? {};
+    if (!tools || !shadow || !finished.has(shadow)) continue;
+    const wantsOne = async (): Promise<boolean> =>
+      (await callsAny(store, id, tools)) || callsAny(store, shadow, tools);
+    if ((await unreadable.skip(wantsOne())) !== false) hampered.add(id);
+  }
+  return hampered;
 }
 
 /** A delegated run is part of its parent, whose cost includes it. */
@@ -83,6 +103,7 @@ function reportOn(
   const figures = {
     workflow,
     runs: judged.length,
+    later_turns: judged.filter(({ turn }) => turn).length,
     succeeded: succeeded.length,
     success_rate: judged.length > 0 ? succeeded.length / judged.length : null,
     classes: Object.fromEntries(classes),

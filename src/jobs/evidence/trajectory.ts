@@ -1,9 +1,10 @@
 import type { TRAJECTORY_FORMATS } from "../../config/choices.js";
 import type { Prompts } from "../../config/prompts.js";
 import { showAttachment } from "../../runs/attachments.js";
-import { isStory, isTold, type RunEvent, type StoryEvent } from "../../runs/events.js";
+import { isTold, type RunEvent } from "../../runs/events.js";
 import { recordOf } from "../../runs/record.js";
 import type { Run } from "../../runs/run.js";
+import { firstTaskOf, storyOf, type Told } from "./story.js";
 
 export type TrajectoryFormat = (typeof TRAJECTORY_FORMATS)[number];
 
@@ -18,24 +19,35 @@ type ChatMessage =
   | { role: "assistant"; content: string; tool_calls?: FunctionCall[] }
   | { role: "tool"; tool_call_id: string; content: string };
 
-/** A whole run for training or reading, as if it had never been compacted. */
+/** A whole run for training or reading, with the turns before it, and as if it had never been compacted. */
 export function trajectoryOf(run: Run, format: TrajectoryFormat): object {
-  const { id, workflow, variant, status, stop_reason, verified, cost_usd, created_at } = recordOf(run);
-  const metadata = { id, workflow, variant, status, stop_reason, verified, cost_usd, created_at };
+  const { id, workflow, variant, status, stop_reason, verified, output, turn, cost_usd, created_at } =
+    recordOf(run);
+  const metadata = {
+    id,
+    workflow,
+    variant,
+    status,
+    stop_reason,
+    verified,
+    output,
+    turn,
+    cost_usd,
+    created_at,
+  };
   const messages = conversationOf(run);
   const attached = (run.spec.attachments ?? []).flatMap((one) => line("Attachment", showAttachment(one)));
   if (format === "react")
     return {
-      text: [`Task: ${run.spec.task}`, ...attached, ...run.events.filter(isStory).flatMap(asReact)].join(
-        "\n",
-      ),
+      text: [`Task: ${firstTaskOf(run)}`, ...attached, ...storyOf(run).flatMap(asReact)].join("\n"),
       metadata,
     };
   const tools = run.transcript.tools.map(({ name, description, input_schema }) => ({
     type: "function",
     function: { name, description, parameters: input_schema },
   }));
-  return { messages, tools, metadata };
+  const { output_schema } = run.spec.workflow;
+  return { messages, tools, metadata: { ...metadata, output_schema } };
 }
 
 /** OpenAI's chat form. An iteration's last plan is the start of its reply, and the cues that asked for them are left out. */
@@ -80,7 +92,7 @@ function line(label: string, text: string): string[] {
   return text ? [`${label}: ${text.trim().replaceAll("\n", "\n  ")}`] : [];
 }
 
-function asReact(event: StoryEvent): string[] {
+function asReact(event: Told): string[] {
   switch (event.type) {
     case "message":
       return line("User", event.text);
@@ -101,6 +113,8 @@ function asReact(event: StoryEvent): string[] {
         "Observation",
         event.problem ? `The answer was rejected.\n${event.problem}` : "The answer was accepted.",
       );
+    case "note":
+      return line("Observation", event.text);
     case "finished":
       return [];
   }

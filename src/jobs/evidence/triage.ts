@@ -8,8 +8,8 @@ import type { ModelClient } from "../../models/client.js";
 import { costOf, worstCase } from "../../models/cost.js";
 import { parseJsonReply, textOf, thinkingSummaryOf } from "../../models/reply.js";
 import { briefRequest } from "../../models/request.js";
-import { isStory, type StoryEvent } from "../../runs/events.js";
 import { tagged } from "../../runs/markup.js";
+import { hasRepository } from "../../runs/no-repository.js";
 import { requireReady } from "../../runs/pin.js";
 import { recordOf } from "../../runs/record.js";
 import type { Run } from "../../runs/run.js";
@@ -17,6 +17,7 @@ import { verdictOn } from "../../runs/verdict.js";
 import { clip } from "../../text.js";
 import type { JobServices } from "../services.js";
 import { failureClassSchema, type Label, readLabel, saveLabel } from "./labels.js";
+import { firstTaskOf, storyOf, type Told } from "./story.js";
 
 type Services = Pick<JobServices, "settings" | "secrets" | "store" | "budgets" | "loadConfig"> & {
   model: ModelClient;
@@ -88,23 +89,35 @@ async function askForLabel(run: Run, maxCostUsd: number, services: Services): Pr
     : { ...base, class: null, reason: "The model gave no class that cites an event of this run." };
 }
 
-function evidenceOf({ spec, events }: Run): string {
-  const lines = events.filter(isStory).flatMap((event) => {
-    const text = describe(event);
-    return text ? `[${event.seq}] ${event.type}: ${clip(text, 1200)}` : [];
+function evidenceOf(run: Run): string {
+  const { role, profile, workflow, tools, attachments = [] } = run.spec;
+  const lines = storyOf(run).flatMap((event) => {
+    const text = describe(event, run);
+    const when = role.kind === "turn" && event.inherited ? " (an earlier turn)" : "";
+    return text ? `[${event.seq}] ${event.type}${when}: ${clip(text, 1200)}` : [];
   });
+  const own = tools.filter(({ name }) => workflow.tools?.includes(name));
+  const material = {
+    attachments: attachments
+      .map(({ name, text = "(an image)" }) => `${name}: ${clip(text, 2000)}`)
+      .join("\n"),
+    checks: profile.checks.join("\n") || (hasRepository(run.spec) ? "(none)" : ""),
+    tools: clip(own.map(({ name, description }) => `${name}: ${description}`).join("\n"), 4000),
+    output_schema: clip(JSON.stringify(workflow.output_schema) ?? "", 4000),
+    events: clip(lines.join("\n"), TRACE_CHARACTERS),
+  };
   return [
-    tagged("task", clip(spec.task, 8000)),
-    tagged("material", spec.profile.checks.join("\n") || "(none)", { kind: "checks" }),
-    tagged("material", clip(lines.join("\n"), TRACE_CHARACTERS), { kind: "events" }),
+    tagged("task", clip(firstTaskOf(run), 8000)),
+    ...Object.entries(material).flatMap(([kind, text]) => (text ? tagged("material", text, { kind }) : [])),
   ].join("\n\n");
 }
 
-function describe(event: StoryEvent): string {
+function describe(event: Told, { progress }: Run): string {
   switch (event.type) {
     case "message":
     case "thought":
     case "reply":
+    case "note":
       return event.text;
     case "critique":
       return [event.verdict, ...event.gaps].join("; ");
@@ -117,6 +130,9 @@ function describe(event: StoryEvent): string {
     case "validation":
       return event.problem ? `the answer was rejected. ${event.problem}` : "the answer was accepted";
     case "finished":
-      return `${event.stop_reason}. ${event.error}`;
+      // A validator's refusal has the stop reason of failed checks.
+      return event.stop_reason === "checks_failed" && progress.validation?.problem
+        ? String(event.error)
+        : `${event.stop_reason}. ${event.error}`;
   }
 }

@@ -2,9 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { inboxOf } from "../../loop/inbox.js";
 import { forgetBaselines } from "../../proof/baseline.js";
+import { turnsOf } from "../../runs/conversation.js";
 import { createdAt, isRunId } from "../../runs/id.js";
 import { isOrchestrating } from "../../runs/orchestration.js";
-import { forgetRevisions } from "../../runs/revisions.js";
+import type { RunRecord } from "../../runs/record.js";
+import { forgetRevisions, revisionsOf } from "../../runs/revisions.js";
 import { DamagedError, orDamage, unlessDamaged } from "../../storage/damage.js";
 import { Unreadable } from "../../storage/unreadable.js";
 import type { Workspaces } from "../../workspace/checkouts/workspaces.js";
@@ -87,10 +89,23 @@ async function hasExpired(
     if (record.batch_id && (await unlessDamaged(batches.board(record.repo)))?.liveBatch) return false;
     if (record.trial && evaluations.has(record.trial.of)) return false;
     if (!record.finished_at || Date.parse(record.finished_at) >= cutoff) return false;
+    if (await isInLiveConversation(services, record, cutoff)) return false;
     // A paused parent has yet to take its child's answer and edits.
     if (record.parent_id && (await isUnfinished(services, record.parent_id))) return false;
   }
   return !(await unlessDamaged(isOrchestrating(durable, id)));
+}
+
+/** A conversation is followed up by the id of any of its turns, so they are all as young as the latest. */
+async function isInLiveConversation(
+  { store }: Services,
+  record: RunRecord,
+  cutoff: number,
+): Promise<boolean> {
+  if (record.branch || record.trial || record.batch_id || record.parent_id) return false;
+  for await (const { progress } of revisionsOf(store, turnsOf(record.turn?.first ?? record.id)))
+    return !progress.finished || Date.parse(progress.finished.time) >= cutoff;
+  return false;
 }
 
 async function isUnfinished({ store }: Services, id: string): Promise<boolean> {

@@ -4,10 +4,12 @@ import { effortOf, variantOf } from "../../config/variants.js";
 import type { Workflow } from "../../config/workflows.js";
 import { newRunId } from "../../runs/id.js";
 import { ensureStarted, type RunControl } from "../../runs/orchestration.js";
+import type { Pinning } from "../../runs/pin.js";
 import { recordOf } from "../../runs/record.js";
 import type { RunSpec } from "../../runs/spec.js";
 import { verdictOn } from "../../runs/verdict.js";
 import type { JobConfig, Shadowing } from "../config.js";
+import { withheldTools } from "../evidence/withheld.js";
 import { type Flags, flagOf } from "./flags.js";
 
 /** Makes the spec for one way of running the same job. */
@@ -21,7 +23,7 @@ export async function pinExperiment(
   workflow: Workflow & Shadowing,
   pin: Pin,
   config: JobConfig,
-  { flags, settings }: { flags: Flags; settings: Settings },
+  { flags, settings, tools }: { flags: Flags } & Pick<Pinning, "settings" | "tools">,
 ): Promise<RunSpec> {
   const { shadow } = workflow;
   if (!shadow) return pin(workflow);
@@ -36,17 +38,25 @@ export async function pinExperiment(
     spec.notices.push(
       `The flag ${flag} could not be read from ${provider}, so workflows.yaml decided. ${failure}`,
     );
+  const withheld = withheldTools(workflow, tools);
   if (Math.random() < shadow.share && variantOf(live) !== variantOf(other)) {
     const budget = { max_cost_usd: shadow.max_cost_usd ?? other.max_cost_usd };
     spec.successor = {
       ...pin(isolated({ ...other, ...budget }, settings)),
       id: newRunId(),
       role: { kind: "shadow", of: spec.id, daily_cost_usd: config.service.shadow_daily_cost_usd },
-      notices: [],
+      notices:
+        withheld.length > 0 ? [`A shadow has no tool with effects, so it lacks ${withheld.join(", ")}.`] : [],
     };
   }
   const decided_by = failure ? "config" : provider;
-  const experiment = { flag, value, decided_by, shadow_run_id: spec.successor?.id ?? null };
+  const experiment = {
+    flag,
+    value,
+    decided_by,
+    shadow_run_id: spec.successor?.id ?? null,
+    ...(spec.successor && withheld.length > 0 && { withheld_tools: withheld }),
+  };
   return { ...spec, role: { ...spec.role, kind: "task", experiment } };
 }
 

@@ -168,7 +168,8 @@ export class Checkout extends WorkTree {
     const { privateFiles = [] } = await this.feeds([]);
     const alsoHidden = [
       ...privateFiles,
-      ...(source.kind === "folder" ? [source.repo, ...(source.hidden ?? [])] : []),
+      ...(source.kind === "folder" ? [source.repo] : []),
+      ...(source.hidden ?? []),
     ];
     return runShell(command, {
       tree: this,

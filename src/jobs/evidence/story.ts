@@ -1,0 +1,19 @@
+// What a reader outside a run's conversation is told of it.
+
+import { type EventOf, isStory, type StoryEvent } from "../../runs/events.js";
+import type { Run } from "../../runs/run.js";
+
+/** The only notes in it are those that send an answer back for its shape. */
+export type Told = StoryEvent | EventOf<"note">;
+
+export function storyOf({ events }: Run): Told[] {
+  return events.filter(
+    (event): event is Told => isStory(event) || (event.type === "note" && event.about === "output"),
+  );
+}
+
+/** What the story begins with. A later turn's own `task` is its message, which comes in its place among the events. */
+export function firstTaskOf({ spec, plan }: Run): string {
+  const opening = plan.start.from === "conversation" ? spec.opening : "";
+  return /^<task>\n(.*?)\n<\/task>(\n\n<(sixphase|tool_output|material)|$)/s.exec(opening)?.[1] ?? spec.task;
+}

@@ -1,0 +1,18 @@
+import { z } from "zod";
+import { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "./uploads.js";
+
+const uploadSchema = z.strictObject({
+  name: z
+    .string()
+    .min(1)
+    .max(255)
+    .refine((name) => !/[<>\p{Cc}]/u.test(name), "cannot hold <, > or a control character."),
+  data: z
+    .string()
+    .meta({ contentEncoding: "base64", description: "Text, or a PNG, JPEG, GIF or WebP image." }),
+});
+
+export const uploadsSchema = z
+  .array(uploadSchema)
+  .max(MOST_ATTACHMENTS, `can be at most ${MOST_ATTACHMENTS} files.`)
+  .describe(`Files that the model is shown with the task: at most ${MOST_ATTACHED_BYTES} bytes in all.`);
