@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { call, calls, hanging } from "../stand-in/replies.js";
+import { call, calls, hanging, json } from "../stand-in/replies.js";
 import { CANARY, HIDDEN, sumTask } from "../support/evaluation.js";
 import { BUGGY, FIX, folderWith, git, repoWith } from "../support/files.js";
 import { startGitServer } from "../support/git-server.js";
@@ -35,6 +35,40 @@ describe.concurrent("sixphase eval", () => {
     expect((await cli(["prune", "--older-than", "0"], env)).stdout).toContain("Removed 4 finished runs");
     expect((await cli(["show", id], env)).stderr).toContain("There is no evaluation");
     expect(readdirSync(join(env.SIXPHASE_HOME, "snapshots"))).toEqual([]);
+  });
+
+  test("grades a workflow's output with no repository, and needs a sandbox only for a command", async () => {
+    const script = model.script({ action: json({ city: "Oslo" }) });
+    const output_schema = { type: "object", properties: { city: { type: "string" } }, required: ["city"] };
+    const config = folderWith({
+      "workflows.yaml": stringify({ workflows: { researcher: { output_schema } } }),
+    });
+    const task = `Where? ${script.marker}`;
+    const tasks = [
+      { id: "right", task, attachments: ["letter.txt"], expected: { city: "Oslo" } },
+      { id: "wrong", task, attachments: { "note.txt": "From the west" }, expected: { city: CANARY } },
+    ];
+    const suite = { workflow: "researcher", variants: ["single-shot"], tasks };
+    const folder = folderWith({
+      "suite.yaml": stringify(suite),
+      "checked.yaml": stringify({ ...suite, hidden_checks: ["true"] }),
+      "letter.txt": "From the east",
+    });
+    const broken = folderWith({ bwrap: { content: "#!/bin/sh\nexit 1", mode: 0o755 } });
+    const PATH = `${broken}:${process.env.PATH}`;
+    const env = environment(model, { SIXPHASE_CONFIG: config, SIXPHASE_SANDBOX: undefined, PATH });
+    const { code, stdout, stderr } = await cli(["eval", "suite.yaml"], env, folder);
+
+    expect(code, stderr).toBe(0);
+    expect(stdout).toMatch(/single-shot +1\/2 +50%/);
+    expect(stderr).toContain(`output.city is "Oslo", and should be "${CANARY}".`);
+    const sent = script.requests.map(({ raw }) => raw).join();
+    expect(["From the east", "From the west", CANARY].filter((text) => sent.includes(text))).toEqual([
+      "From the east",
+      "From the west",
+    ]);
+    if (process.platform === "linux")
+      expect((await cli(["eval", "checked.yaml"], env, folder)).stderr).toContain("There is no sandbox");
   });
 
   test.for([

@@ -121,6 +121,22 @@ describe.concurrent("an evaluation whose program has closed", () => {
     expect(app.model.views).toHaveLength(1);
   });
 
+  test("carries on with a grader that was under way", { tags: "slow" }, async () => {
+    const before = await appWith(saysTheTask, { workflows: { city } });
+    const checked = [{ ...tasks[0], hidden_checks: ["grep Oslo .sixphase-output.json"] }];
+    const onProgress = async ({ trials: [{ grader_id }] }) => {
+      if (grader_id) await before.close();
+    };
+    const evaluating = before.evaluate({ workflow: "city", tasks: checked, variants }, { onProgress });
+    await expect(evaluating).rejects.toThrow("carries on at its next start");
+    await before.close();
+
+    const app = await appWith([], { workflows: { city }, home: before.home });
+    const ended = async () =>
+      (await app.client.listEvaluations(1)).evaluations.find(({ finished_at }) => finished_at);
+    expect((await until(ended)).results).toMatchObject([{ passed: 1 }]);
+  });
+
   test("carries on when it is waited for, if its workflow is of the config files", async () => {
     const schema = { type: "object", properties: { city: { type: "string" } } };
     const yaml = JSON.stringify({ workflows: { filed: { kind: "retrieval", output_schema: schema } } });

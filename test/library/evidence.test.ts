@@ -2,9 +2,17 @@ import { OpenFeature } from "@openfeature/server-sdk";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { describeReport } from "../../src/cli/terminal/report-view.js";
+import { json } from "../stand-in/replies.js";
 import { folderWith } from "../support/files.js";
 import { appWith, defineTool } from "../support/library.js";
-import { cli, until } from "../support/process.js";
+import { cli, environment, until } from "../support/process.js";
+import { useModel } from "../support/service.js";
+import { startWebServer } from "../support/web.js";
+
+const model = useModel();
+const flagsmith = await startWebServer((_, response) =>
+  response.end(JSON.stringify([{ feature: { id: 1, name: "sixphase-desk-variant-live" }, enabled: true }])),
+);
 
 const tool = (name, more) => defineTool({ name, description: `Does ${name}.`, input: z.object({}), ...more });
 const output_schema = z.object({ city: z.string() });
@@ -89,8 +97,11 @@ describe.concurrent("a shadow of a program's run", () => {
     const hear = () => void heard.push(true);
     OpenFeature.addHooks({ before: hear }).addHandler("PROVIDER_READY", hear);
     onTestFinished(() => void OpenFeature.clearHooks().clearHandlers());
-    const workflows = { desk: { ...desk, shadow: { ...shadow, share: 0, live: true } } };
-    const app = await appWith(saysTheLast, { workflows });
+    const workflows = { desk: { ...desk, shadow: { ...shadow, share: 0 } } };
+    const flags = { provider: "flagsmith", api_url: `${flagsmith.url}/api/v1/` };
+    const config = folderWith({ "service.yaml": JSON.stringify({ flags }) });
+    const env = { SIXPHASE_FLAGSMITH_KEY: "flagsmith-key-for-tests" };
+    const app = await appWith(saysTheLast, { workflows, config, env });
     expect((await app.run({ workflow: "desk", task: "Oslo" })).variant).toBe("min");
     expect(heard).toEqual([]);
   });
@@ -136,6 +147,25 @@ describe.concurrent("a conversation's evidence", () => {
     expect(messages[7].content).toContain("There is no such city.");
     expect(tools.map((each) => each.function.name)).toContain("look");
     expect((await app.client.report()).workflows).toMatchObject([{ runs: 2, later_turns: 1, succeeded: 2 }]);
+  });
+
+  test("shows a labeller which turn failed, and no checks", async () => {
+    const triage = json({ class: "hallucination", reason: "No such city.", events: [1] });
+    const first = model.script({ action: json({ city: "Oslo" }) });
+    const env = environment(model);
+    const tools = [tool("look", { read_only: true, run: () => "North" })];
+    const workflows = { desk: { ...desk, max_iterations: 1, tools: ["look"] } };
+    const app = await appWith(null, { tools, workflows, env, home: env.SIXPHASE_HOME });
+    const { id: follows } = await app.run({ workflow: "desk", task: `Where? ${first.marker}` });
+    const second = model.scriptAfter(first, { action: json({ city: "Nowhere" }), triage });
+    const { id } = await app.run({ task: "And then?", follows });
+    expect(await app.client.triage(id)).toMatchObject({ class: "hallucination" });
+
+    const [{ text }] = second.of("triage");
+    expect(text).toMatch(
+      /<task>\nWhere\?.*look: Does look.*reply \(an earlier turn\).*message: And then\?.*rejected. There is no such city/s,
+    );
+    expect(text).not.toMatch(/checks|repository/);
   });
 
   test("is exported once", { tags: "slow" }, async () => {

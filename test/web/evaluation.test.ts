@@ -8,6 +8,16 @@ import { button, expectAccessible, region, shows, useBrowser } from "./browser.j
 const service = useService();
 const open = useBrowser();
 
+test("a trial that was graded on its answer says what was missing, and links to no checks", async () => {
+  const { marker } = service.model.script({ action: say("It is in Bergen.") });
+  const tasks = [{ id: "capital", task: `Where? ${marker}`, expected: "<b>Oslo</b>" }];
+  const { id } = await evaluated(service, { name: "cities", workflow: "researcher", tasks });
+
+  const trials = region(await open(service, `#/evaluations/${id}`), "Trials");
+  await shows(trials, 'The answer does not hold "<b>Oslo</b>".');
+  expect(await trials.getByRole("link", { name: "checks" }).count()).toBe(0);
+});
+
 test("an evaluation that its cap stopped is resumed, and charts each variant's rate and interval", async () => {
   const task = (id, reply) => sumTask(id, service.model.script({ action: editing(() => reply) }));
   const tasks = [task("fixed", FIX), task("left-alone", say("It looks fine."))];

@@ -35,7 +35,7 @@ const resultSchema = z.object({
   pass_rate: z.number().nullable(),
   /** At 95%. */
   interval: z.object({ low: z.number(), high: z.number() }).nullable(),
-  /** The graded trials that Sixphase called verified, and how many of them then failed the hidden checks. */
+  /** The graded trials that Sixphase called verified, and how many of them then failed their grading. */
   verified: z.int(),
   false_verified: z.int(),
   false_verified_rate: z.number().nullable(),
