@@ -3,8 +3,9 @@ import { z } from "zod";
 
 export const FIELDS = ["bike", "fault", "day", "phone"] as const;
 
+const Quote = z.string().trim().min(1).nullable();
 const Intake = z.object({
-  known: z.record(z.enum(FIELDS), z.string().trim().min(1).nullable()),
+  known: z.object({ bike: Quote, fault: Quote, day: Quote, phone: Quote }),
   asks_for: z.array(z.enum(FIELDS)),
   reply: z.string(),
 });

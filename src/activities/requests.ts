@@ -1,9 +1,9 @@
-import { jsonSchemaOutputFormat } from "@anthropic-ai/sdk/helpers/json-schema";
 import type { ContentBlockParam, MessageParam } from "@anthropic-ai/sdk/resources/messages";
 import type { Model } from "../config/models.js";
 import { canWrite } from "../config/narrowing.js";
 import { atHourLongPrice } from "../models/cost.js";
 import type { Image } from "../models/image.js";
+import { outputFormatFor } from "../models/output-format.js";
 import { CACHED, type ModelRequest, PREAMBLE_TOKENS } from "../models/request.js";
 import { thinkingAt } from "../models/thinking.js";
 import type { Run } from "../runs/run.js";
@@ -26,9 +26,14 @@ export function actionRequest(run: Run, model: Model): ModelRequest {
   const { output_schema } = run.spec.workflow;
   if (output_schema) {
     // The API takes only part of JSON Schema. Phase 6 holds the answer to all of it.
-    const { type, schema } = jsonSchemaOutputFormat(output_schema);
-    request.params.output_config = { ...request.params.output_config, format: { type, schema } };
-    request.inputAtMost += Buffer.byteLength(JSON.stringify(schema));
+    const format = outputFormatFor(output_schema);
+    const { cues } = run.spec.prompts;
+    // A run that was pinned before format 9 has no `output_shape`.
+    const inWords = `${cues.output_shape ?? cues.bad_output}\n${JSON.stringify(output_schema)}`;
+    if (format) request.params.output_config = { ...request.params.output_config, format };
+    else if (Array.isArray(request.params.system))
+      request.params.system.push({ type: "text", text: inWords });
+    request.inputAtMost += Buffer.byteLength(format ? JSON.stringify(format.schema) : inWords);
   }
   return { ...request, maxOutput: 32_000 };
 }

@@ -26,6 +26,7 @@ export const cuesSchema = z.strictObject({
   compacted: z.string(),
   finish_blocked: z.string(),
   bad_citations: z.string(),
+  output_shape: z.string(),
   bad_output: z.string(),
   rejected_answer: z.string(),
   conflicts: z.string(),

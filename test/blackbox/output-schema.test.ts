@@ -4,7 +4,13 @@ import { useService } from "../support/service.js";
 
 const output_schema = { type: "object", properties: { files: { type: "integer" } }, required: ["files"] };
 const counter = { prompt: "researcher", kind: "reasoning", permissions: { fs_write: false }, output_schema };
-const service = useService({ "workflows.yaml": JSON.stringify({ workflows: { counter } }) });
+const withFiles = (files) => ({ ...counter, output_schema: { ...output_schema, properties: { files } } });
+const workflows = {
+  counter,
+  map: withFiles({ type: "object", additionalProperties: { type: "integer" } }),
+  anything: withFiles({}),
+};
+const service = useService({ "workflows.yaml": JSON.stringify({ workflows }) });
 
 describe.concurrent("an answer that has a schema", () => {
   test("goes back with what is wrong until it fits, and is then the record's output", async () => {
@@ -12,8 +18,22 @@ describe.concurrent("an answer that has a schema", () => {
     const run = await service.run({ action }, { workflow: "counter" });
 
     expect(run.script.of("action")[1].text).toMatch(/must be one JSON object.*files/s);
+    expect(run.script.of("action")[0].body.output_config.format.schema.required).toEqual(["files"]);
     expect(run.record).toMatchObject({ status: "completed", output: { files: 4 } });
   });
+
+  test.for(["map", "anything"])(
+    "is asked for in words if the API's format cannot hold it: %s",
+    async (workflow) => {
+      const output = { files: { src: 4 } };
+      const run = await service.run({ action: json(output) }, { workflow });
+
+      const { output_config, system } = run.script.of("action")[0].body;
+      expect(output_config?.format).toBeUndefined();
+      expect(system.at(-1).text).toContain(JSON.stringify(workflows[workflow].output_schema.properties));
+      expect(run.record).toMatchObject({ status: "completed", output });
+    },
+  );
 
   test("fails the run if it never fits", { tags: "slow" }, async () => {
     const run = await service.run({ action: say("Four.") }, { workflow: "counter" });
