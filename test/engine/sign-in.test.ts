@@ -1,7 +1,8 @@
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { principal } from "../stand-in/platform-auth.js";
+import { say, use } from "../stand-in/replies.js";
 import { SERVICE_KEY, useEntraService } from "../support/entra.js";
-import { button, expectAccessible, shows, useBrowser } from "../web/browser.js";
+import { button, download, expectAccessible, shows, useBrowser } from "../web/browser.js";
 
 const service = await useEntraService();
 const open = useBrowser();
@@ -25,6 +26,15 @@ test("the page signs in with Entra ID at the address that was asked for, acts as
   await button(page, "Sign out").click();
   await button(page, ENTRA).waitFor();
   await expectAccessible(page);
+});
+
+test("a person who is signed in with Entra ID downloads a run's file", async () => {
+  const { marker } = service.model.script({
+    action: [use("write_file", { path: "a.txt", content: "A\n" }), say("Written.")],
+  });
+  const { id } = await (await service.request("POST", "runs", { task: marker })).json();
+  const page = await signInAs(principal("viewer@example.test", ["View"]), `#/runs/${id}`);
+  expect(await download(page, "a.txt")).toEqual({ name: "a.txt", text: "A\n" });
 });
 
 test("a person with no role is told so, and can sign out or use a key", async () => {

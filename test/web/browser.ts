@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
@@ -51,6 +51,15 @@ export function useBrowser() {
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 export const region = (scope, name) => scope.getByRole("region", { name, exact: true });
 export const shows = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
+
+/** Clicks a file's button, and gives what the browser then saves. */
+export async function download(page, path) {
+  const [saved] = await Promise.all([
+    page.waitForEvent("download"),
+    button(page, `Download ${path}`).click(),
+  ]);
+  return { name: saved.suggestedFilename(), text: readFileSync(await saved.path(), "utf8") };
+}
 
 export async function expectAccessible(page) {
   await page.evaluate(axe.source);

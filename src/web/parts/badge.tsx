@@ -39,11 +39,12 @@ export function GradeBadge({ proof: { grade } }: { proof: Proof }): JSX.Element 
 
 /** "Completed" says only that the agent answered, so this always stands beside it. */
 export function VerdictBadge({ run }: { run: RunRecord }): JSX.Element | null {
-  const { status, stop_reason, verified, proof, changed_files } = run;
+  const { status, stop_reason, verified, proof, changed_files, repo } = run;
   const grade = proof && `, ${proof.grade}`;
   if (!stop_reason) return null;
   if (status === "failed") return <Badge tone="neutral">{words(stop_reason)}</Badge>;
   if (verified) return <Badge tone="good">✓ verified{grade}</Badge>;
-  if (verified === null && changed_files.length === 0) return <Badge tone="neutral">no changes</Badge>;
+  if (verified === null && changed_files.length === 0)
+    return <Badge tone="neutral">{repo ? "no changes" : "not checked"}</Badge>;
   return <Badge tone="warn">not verified{grade}</Badge>;
 }

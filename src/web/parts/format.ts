@@ -32,3 +32,9 @@ export function repoName(repo: string): string {
       .at(-1) || repo
   );
 }
+
+export function fileSize(bytes: number): string {
+  if (bytes < 1024) return counted(bytes, "byte");
+  const [amount, unit] = bytes < 1024 ** 2 ? [bytes / 1024, "KiB"] : [bytes / 1024 ** 2, "MiB"];
+  return `${Number(amount.toFixed(1))} ${unit}`;
+}

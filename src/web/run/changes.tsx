@@ -1,6 +1,7 @@
 import { parsePatch, type StructuredPatch } from "diff";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import type { RunRecord } from "../../runs/record.js";
 import { visible } from "../../text.js";
 import { Badge } from "../parts/badge.js";
 import { counted } from "../parts/format.js";
@@ -21,7 +22,13 @@ interface Line {
 }
 
 /** `tree` names the files as they are now, so the diff is read again when it changes. */
-export function Changes({ id, tree }: { id: string; tree: string | undefined }): JSX.Element {
+export function Changes({
+  run: { id, repo },
+  tree,
+}: {
+  run: RunRecord;
+  tree: string | undefined;
+}): JSX.Element {
   const { client } = useSession();
   const { value: files, error } = useLoaded(async () => {
     const patch = await client.diffText(id);
@@ -33,7 +40,9 @@ export function Changes({ id, tree }: { id: string; tree: string | undefined }):
   return (
     <div class="stack tight">
       {error !== undefined && <Failure error={error} lead="This diff may be out of date." />}
-      <p class="muted small">{counted(files.length, "file")} changed since the run's starting commit.</p>
+      <p class="muted small">
+        {counted(files.length, "file")} changed{repo && " since the run's starting commit"}.
+      </p>
       {files.map((file, index) => (
         <FileChange key={nameOf(file)} file={file} startsOpen={index < FILES_OPEN_AT_FIRST} />
       ))}

@@ -10,7 +10,7 @@ import { ProofView } from "./proof.js";
 import { gistOf, ToolInput } from "./tool-input.js";
 
 /** What an event says, or null if it has nothing to show. `siblings` are its iteration's events. */
-export function viewOf(event: RunEvent, siblings: readonly RunEvent[]): JSX.Element | null {
+export function viewOf(event: RunEvent, siblings: readonly RunEvent[], isOfTurn = false): JSX.Element | null {
   switch (event.type) {
     case "model_call":
       return event.thinking_summary ? <Thinking summary={event.thinking_summary} /> : null;
@@ -127,6 +127,8 @@ export function viewOf(event: RunEvent, siblings: readonly RunEvent[]): JSX.Elem
         ? line("bad", "rejected", "by the program", code(event.problem))
         : line("good", "accepted", "by the program");
     case "forked":
+      if (isOfTurn)
+        return line("neutral", "carried on here", <a href={runLink(event.run_id)}>The run before it</a>);
       return event.is_revision
         ? line("neutral", "revision starts here", <a href={runLink(event.run_id)}>The run before it</a>)
         : line("neutral", "forked here", <a href={runLink(event.run_id)}>The original run</a>);

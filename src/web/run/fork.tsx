@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import type { RunRecord } from "../../runs/record.js";
+import { takesTurns } from "../../runs/record-facts.js";
 import { DialogButton } from "../parts/dialog.js";
 import { Field, type Submit } from "../parts/form.js";
 import { amountOf, CapField, LevelField, levelOf } from "../parts/start-fields.js";
@@ -18,13 +19,17 @@ export function Fork({ run, iteration }: { run: RunRecord; iteration?: number })
     };
     go(runLink((await client.fork(run.id, { iteration, ...changes }, key)).id));
   };
+  // A conversation is followed up by its next turn.
+  const atEnd = takesTurns(run)
+    ? { label: "Fork", title: "Fork the conversation" }
+    : {
+        label: "Follow up",
+        buttonClass: run.branch ? undefined : "primary",
+        title: "Follow up in a new run",
+      };
   const wording =
     iteration === undefined
-      ? {
-          label: "Follow up",
-          buttonClass: run.branch ? undefined : "primary",
-          title: "Follow up in a new run",
-        }
+      ? atEnd
       : { label: "Fork from here", buttonClass: "link", title: `Fork after iteration ${iteration}` };
   return (
     <DialogButton {...wording} submit="Start" onSubmit={fork}>

@@ -103,14 +103,14 @@ function IterationView({ run, iteration, startsOpen, streamed }: Props): JSX.Ele
         </span>
         <span class="grow clipped muted">{headlineOf(iteration)}</span>
         {isInherited ? (
-          <Badge tone="neutral">inherited</Badge>
+          <Badge tone="neutral">{run.turn ? "earlier turn" : "inherited"}</Badge>
         ) : (
           <span class="figure muted small">
             {duration(ms)} · {dollars(usd)}
           </span>
         )}
       </button>
-      {isOpen && <Phases iteration={iteration} streamed={streamed} />}
+      {isOpen && <Phases run={run} iteration={iteration} streamed={streamed} />}
       {isOpen && number > 0 && !current && mayRun && (
         <div class="foot">
           <Fork run={run} iteration={number} />
@@ -120,14 +120,14 @@ function IterationView({ run, iteration, startsOpen, streamed }: Props): JSX.Ele
   );
 }
 
-function Phases({ iteration: { stretches }, streamed }: Pick<Props, "iteration" | "streamed">): JSX.Element {
+function Phases({ run, iteration: { stretches }, streamed }: Omit<Props, "startsOpen">): JSX.Element {
   const siblings = stretches.flatMap(({ events }) => events);
   return (
     <dl class="phases">
       {stretches.map((stretch) => {
         const isNow = streamed !== undefined && stretch === stretches.at(-1);
         const views = stretch.events.flatMap((event) => {
-          const view = viewOf(event, siblings);
+          const view = viewOf(event, siblings, run.turn !== null);
           return view ? <div key={event.seq}>{view}</div> : [];
         });
         return (

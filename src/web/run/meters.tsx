@@ -93,12 +93,22 @@ function TimeAndCost({ run, timeline: { byPhase } }: Props): JSX.Element {
   );
 }
 
-function Checks({ run, timeline: { checks } }: Props): JSX.Element {
+function Checks({ run, timeline: { checks, validation } }: Props): JSX.Element {
   const commands = [...new Set([...run.checks, ...checks.keys()])];
   return (
     <section class="card stack tight" aria-label="Checks">
       <h2 class="overline">Checks</h2>
-      {commands.length === 0 && <p class="muted small">This run has none, so no change can be verified.</p>}
+      {commands.length === 0 && !validation && (
+        <p class="muted small">This run has none{run.repo && ", so no change can be verified"}.</p>
+      )}
+      {validation && (
+        <p class="small">
+          <Badge tone={validation.problem ? "bad" : "good"}>
+            {validation.problem ? "rejected" : "accepted"}
+          </Badge>{" "}
+          The answer, <span class="muted">by the program, iteration {validation.iteration}</span>
+        </p>
+      )}
       {commands.map((command) => {
         const last = checks.get(command);
         return (

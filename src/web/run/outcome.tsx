@@ -1,8 +1,11 @@
 import type { JSX } from "preact";
 import type { RunRecord } from "../../runs/record.js";
+import { answerBesideOutput, isBranchless } from "../../runs/record-facts.js";
 import { describeBranch, describeVerification } from "../../runs/verdict.js";
 import { Notice } from "../parts/notice.js";
 import { LongText, OutsideLink } from "../parts/text.js";
+import { Files } from "./files.js";
+import { OutputView } from "./output.js";
 import { ProofView } from "./proof.js";
 
 /** The facts that decide whether to trust a finished run. */
@@ -15,10 +18,13 @@ export function Outcome({ run }: { run: RunRecord }): JSX.Element {
     dependencies_changed.length > 0 && `The agent changed dependencies: ${dependencies_changed.join(", ")}`,
     ...run.unread_messages.map((text) => `The agent never read this message: ${text}`),
   ].filter(Boolean);
+  const answer = answerBesideOutput(run);
   const facts: [string, JSX.Element | string | false | null][] = [
-    ["Answer", run.answer && <LongText key="answer" kind="prose" text={run.answer} />],
+    ["Answer", answer && <LongText key="answer" kind="prose" text={answer} />],
+    ["Output", run.output && <OutputView key="output" output={run.output} />],
     ["Verified", describeVerification(run)],
     ["Proof", run.proof && <ProofView key="proof" proof={run.proof} />],
+    ["Files", isBranchless(run) && run.changed_files.length > 0 && <Files key="files" id={run.id} />],
     ["Branch", run.branch && <code key="branch">{describeBranch(run)}</code>],
     ["Pull request", run.pull_request && <OutsideLink key="pull" url={run.pull_request} />],
     [

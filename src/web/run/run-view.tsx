@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { isBatchId } from "../../jobs/ids.js";
 import type { RunRecord } from "../../runs/record.js";
+import { takesTurns } from "../../runs/record-facts.js";
 import { describeFallback } from "../../runs/verdict.js";
 import { firstLine } from "../../text.js";
 import { StatusBadge, VerdictBadge } from "../parts/badge.js";
@@ -12,10 +13,12 @@ import { LongText } from "../parts/text.js";
 import { Who } from "../parts/who.js";
 import { batchLink, evaluationLink, runLink } from "../state/address.js";
 import { Changes } from "./changes.js";
+import { Conversation } from "./conversation.js";
 import { Fork } from "./fork.js";
 import { Iterations } from "./iterations.js";
 import { useLiveRun } from "./live-run.js";
 import { Meters } from "./meters.js";
+import { NextTurn } from "./next-turn.js";
 import { Outcome } from "./outcome.js";
 import { Revise } from "./revise.js";
 import { Cancel, Composer, PendingCard } from "./steering.js";
@@ -58,6 +61,7 @@ export function RunView({ id, unfinished, isOnline }: Props): JSX.Element {
                 </Notice>
               ),
           )}
+          {run.turn && <Conversation run={run} of={run.turn.of} />}
           {run.stop_reason && <Outcome run={run} />}
           {[...run.notices, ...run.fallbacks.map(describeFallback)].map((text) => (
             <Notice key={text} tone="warn">
@@ -65,6 +69,7 @@ export function RunView({ id, unfinished, isOnline }: Props): JSX.Element {
             </Notice>
           ))}
           {!run.is_gate && <Composer run={run} delivered={timeline.messageIds} />}
+          {takesTurns(run) && <NextTurn run={run} />}
           <div class="tabs">
             {TABS.map((name) => (
               <button key={name} type="button" aria-pressed={name === tab} onClick={() => setTab(name)}>
@@ -75,7 +80,7 @@ export function RunView({ id, unfinished, isOnline }: Props): JSX.Element {
           <div class="stack" hidden={tab !== "Iterations"}>
             <Iterations run={run} timeline={timeline} />
           </div>
-          {tab === "Diff" && <Changes id={id} tree={timeline.tree} />}
+          {tab === "Diff" && <Changes run={run} tree={timeline.tree} />}
         </div>
         <Meters run={run} timeline={timeline} />
       </div>
@@ -85,7 +90,7 @@ export function RunView({ id, unfinished, isOnline }: Props): JSX.Element {
 
 function Heading({ run }: { run: RunRecord }): JSX.Element {
   const title = firstLine(run.task, 160);
-  const { forked_from, revision, parent_id, batch_id, trial } = run;
+  const { forked_from, revision, turn, parent_id, batch_id, trial } = run;
   return (
     <div class="stack tight">
       <div class="row">
@@ -99,9 +104,13 @@ function Heading({ run }: { run: RunRecord }): JSX.Element {
           <StatusBadge status={run.status} />
           <VerdictBadge run={run} />
         </span>
-        <span title={run.repo}>
-          {repoName(run.repo)} at <code>{run.base_commit.slice(0, 7)}</code>
-        </span>
+        {run.repo ? (
+          <span title={run.repo}>
+            {repoName(run.repo)} at <code>{run.base_commit.slice(0, 7)}</code>
+          </span>
+        ) : (
+          <span>No repository</span>
+        )}
         <span>
           {run.workflow}, thinking {run.thinking_level}
         </span>
@@ -114,6 +123,12 @@ function Heading({ run }: { run: RunRecord }): JSX.Element {
           </span>
         )}
         {revision && <Earlier {...revision} />}
+        {turn && <a href={runLink(turn.of)}>The turn before it</a>}
+        {[...new Set(run.from_runs)].map((id) => (
+          <a key={id} href={runLink(id)}>
+            Given the result of <code>{id}</code>
+          </a>
+        ))}
         {forked_from && (
           <a href={runLink(forked_from.run_id)}>Forked after iteration {forked_from.iteration}</a>
         )}

@@ -52,6 +52,7 @@ export class Timeline {
   readonly messageIds = new Set<string>();
   /** What the model is writing now. */
   streamed = "";
+  validation: EventOf<"validation"> | undefined;
   tree: string | undefined;
   last: RunEvent | undefined;
 
@@ -88,6 +89,9 @@ export class Timeline {
       case "check":
         if (!isInherited) this.checks.set(event.command, event);
         break;
+      case "validation":
+        if (!isInherited) this.validation = event;
+        break;
       case "message":
         if (event.message_id) this.messageIds.add(event.message_id);
         break;
@@ -122,7 +126,6 @@ export class Timeline {
       case "baseline_started":
       case "baseline":
       case "verification":
-      case "validation":
       case "finished":
         break;
       default:

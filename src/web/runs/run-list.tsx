@@ -57,6 +57,11 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
   // The service filters the list, so whoever was seen before a person was chosen has to be remembered.
   const [people] = useState(() => new Set([caller.name]));
   for (const name of [person, ...all.map(({ requested_by }) => requested_by)]) if (name) people.add(name);
+  // A program's workflows have runs here, though the service cannot start them.
+  const workflows = [
+    ...(options?.workflows ?? []).map(({ name }) => name),
+    ...all.map((run) => run.workflow),
+  ].concat(workflow ?? []);
   const filterBy = (name: string, value: string): void => {
     const next = new URLSearchParams(query);
     if (value) next.set(name, value);
@@ -69,7 +74,7 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
     <>
       <div class="row">
         <h1 class="grow">Runs</h1>
-        <StartRun options={options} recentRepos={all.map(({ repo }) => repo)} />
+        <StartRun options={options} recentRepos={all.flatMap(({ repo }) => repo || [])} />
       </div>
       <search class="row">
         <input
@@ -80,12 +85,7 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
           onInput={({ currentTarget }) => setSearch(currentTarget.value)}
         />
         <Filter name="status" value={status} choices={STATUSES} onChange={filterBy} />
-        <Filter
-          name="workflow"
-          value={workflow}
-          choices={options?.workflows.map(({ name }) => name) ?? []}
-          onChange={filterBy}
-        />
+        <Filter name="workflow" value={workflow} choices={[...new Set(workflows)]} onChange={filterBy} />
         <Filter name="person" value={person} choices={[...people].sort()} onChange={filterBy} />
       </search>
       <CostByPerson runs={shown} />
@@ -151,9 +151,10 @@ function RunRow({ run }: { run: RunRecord }): JSX.Element {
     : counted(run.iterations, "iteration");
   const by = run.requested_by && `by ${run.requested_by}`;
   const details = [
-    repoName(run.repo),
+    repoName(run.repo) || "no repository",
     by,
     run.revision && "revision",
+    run.turn && "later turn",
     run.workflow,
     run.thinking_level,
     progress,
