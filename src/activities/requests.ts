@@ -3,7 +3,7 @@ import type { Model } from "../config/models.js";
 import { canWrite } from "../config/narrowing.js";
 import { atHourLongPrice } from "../models/cost.js";
 import type { Image } from "../models/image.js";
-import { outputFormatFor } from "../models/output-format.js";
+import { outputFormatOf } from "../models/output-format.js";
 import { CACHED, type ModelRequest, PREAMBLE_TOKENS } from "../models/request.js";
 import { thinkingAt } from "../models/thinking.js";
 import type { Run } from "../runs/run.js";
@@ -24,16 +24,11 @@ export function thinkingRequest(run: Run, model: Model): ModelRequest {
 export function actionRequest(run: Run, model: Model): ModelRequest {
   const request = conversation(run, "action", model);
   const { output_schema } = run.spec.workflow;
-  if (output_schema) {
-    // The API takes only part of JSON Schema. Phase 6 holds the answer to all of it.
-    const format = outputFormatFor(output_schema);
-    const { cues } = run.spec.prompts;
-    // A run that was pinned before format 9 has no `output_shape`.
-    const inWords = `${cues.output_shape ?? cues.bad_output}\n${JSON.stringify(output_schema)}`;
-    if (format) request.params.output_config = { ...request.params.output_config, format };
-    else if (Array.isArray(request.params.system))
-      request.params.system.push({ type: "text", text: inWords });
-    request.inputAtMost += Buffer.byteLength(format ? JSON.stringify(format.schema) : inWords);
+  // Phase 6 holds the answer to all of the schema.
+  const format = output_schema && outputFormatOf(output_schema);
+  if (format) {
+    request.params.output_config = { ...request.params.output_config, format };
+    request.inputAtMost += Buffer.byteLength(JSON.stringify(format.schema));
   }
   return { ...request, maxOutput: 32_000 };
 }

@@ -1,6 +1,5 @@
 import type { Config } from "../config/load.js";
 import { requireSoundCredentials } from "../config/mcp.js";
-
 import { providersOf, resolveClassifier, resolveModels } from "../config/models.js";
 import { canWrite } from "../config/narrowing.js";
 import { loadPrompts, type Prompts } from "../config/prompts.js";
@@ -11,6 +10,7 @@ import { loadSkills } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import type { Workflow } from "../config/workflows.js";
 import { UserError } from "../errors.js";
+import { outputFormatOf } from "../models/output-format.js";
 import { PROVIDERS } from "../models/providers.js";
 import { tagged } from "./markup.js";
 import { hasRepository } from "./no-repository.js";
@@ -117,7 +117,12 @@ export function specFor(pinned: PinnedWorkflow, assignment: Assignment, tools: P
     thinking_level: workflow.thinking_level,
     thinking_level_source: level?.source ?? "workflow",
     tools: tools.definitions(workflow, { source, profile }),
-    opening: [tagged("task", task), sketch(workflow, assignment), ...material].join("\n\n"),
+    opening: [
+      tagged("task", task),
+      sketch(workflow, assignment),
+      ...formatOfAnswer(pinned),
+      ...material,
+    ].join("\n\n"),
     ...(attachments.length > 0 && { attachments }),
     from_runs: assignment.from_runs,
     notices,
@@ -139,6 +144,12 @@ export function runsChecks(workflow: Workflow): boolean {
 /** The name of the validator that stands in for the repository's checks, if one does. */
 export function productOf({ produces }: Workflow): string | undefined {
   return produces === "citations" ? undefined : produces;
+}
+
+/** The API tells the model of any schema that it can enforce. */
+function formatOfAnswer({ workflow: { output_schema }, prompts }: PinnedWorkflow): string[] {
+  if (!output_schema || outputFormatOf(output_schema)) return [];
+  return [tagged("sixphase", `${prompts.cues.output_shape}\n${JSON.stringify(output_schema)}`)];
 }
 
 function sketch(workflow: Workflow, assignment: Assignment): string {

@@ -28,9 +28,9 @@ describe.concurrent("an answer that has a schema", () => {
       const output = { files: { src: 4 } };
       const run = await service.run({ action: json(output) }, { workflow });
 
-      const { output_config, system } = run.script.of("action")[0].body;
+      const { output_config, messages } = run.script.of("action")[0].body;
       expect(output_config?.format).toBeUndefined();
-      expect(system.at(-1).text).toContain(JSON.stringify(workflows[workflow].output_schema.properties));
+      expect(messages[0].content[0].text).toContain(JSON.stringify(workflows[workflow].output_schema.properties));
       expect(run.record).toMatchObject({ status: "completed", output });
     },
   );

@@ -1,8 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
+import { json } from "../stand-in/replies.js";
 import { repoWith } from "../support/files.js";
 import { appWith, defineTool } from "../support/library.js";
+import { environment } from "../support/process.js";
+import { useModel } from "../support/service.js";
 
+const standIn = useModel();
 const total = z.object({ total: z.int(), currency: z.string().trim().default("EUR") });
 
 async function answering(answers, workflow, request = {}, options = {}) {
@@ -34,6 +38,41 @@ describe.concurrent("a zod output_schema", () => {
     expect(told).toContain("The total must be even.");
     expect(record.output).toEqual({ total: 4, currency: "EUR" });
   });
+
+  const tree = z.object({
+    name: z.string(),
+    get parts() {
+      return z.array(tree);
+    },
+  });
+  const many = (field) =>
+    z.object(Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`f${index}`, field])));
+  test.for([
+    [
+      "nested objects and unions",
+      true,
+      z.object({ a: z.object({ b: z.enum(["x"]).nullable() }), c: z.array(z.email()) }),
+      { a: { b: null }, c: ["a@example.com"] },
+    ],
+    ["a record", false, z.object({ a: z.record(z.string(), z.int()) }), { a: { x: 1 } }],
+    ["any value", false, z.object({ a: z.unknown() }), { a: [1] }],
+    ["a tuple", false, z.object({ a: z.tuple([z.int(), z.string()]) }), { a: [1, "x"] }],
+    ["itself", false, tree, { name: "a", parts: [{ name: "b", parts: [] }] }],
+    ["many optional fields", false, many(z.string().optional()), { f1: "x" }],
+  ])(
+    "with %s reaches the model, as the API's own format: %s",
+    async ([, isFormat, output_schema, output]) => {
+      const script = standIn.script({ action: json(output) });
+      const app = await appWith(null, { workflows: { job: { output_schema } }, env: environment(standIn) });
+      expect((await app.run({ workflow: "job", task: script.marker })).output).toEqual(output);
+
+      const [{ raw, text }] = script.of("action");
+      expect([Boolean(JSON.parse(raw).output_config?.format), text.includes("fits this schema")]).toEqual([
+        isFormat,
+        !isFormat,
+      ]);
+    },
+  );
 
   test("fails a single shot that misses it, as the agent's own failure", async () => {
     const { record } = await answering(["Four."], { output_schema: total }, { variant: "single-shot" });

@@ -91,10 +91,19 @@ export function findViolation(body, { window, mayContinue }) {
     return "messages: this model does not support prefill";
   return (
     findBadSetting(body) ??
+    badFormat(body.output_config?.format?.schema) ??
     badPairing(body.messages) ??
     findImageViolation(body.messages.flatMap(({ content }) => blocksOf(content))) ??
     badBlocks(body, window ?? model.window)
   );
+}
+
+function badFormat(schema) {
+  if (schema === null || typeof schema !== "object") return undefined;
+  if (schema.$ref === "#") return "output_config.format.schema: recursive schemas are not supported";
+  if (schema.type === "object" && schema.additionalProperties !== false)
+    return "output_config.format.schema: additionalProperties must be false";
+  return Object.values(schema).map(badFormat).find(Boolean);
 }
 
 function badPairing(messages) {
