@@ -29,6 +29,7 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
   readonly #closing = new AbortController();
   /** The orchestrations that the log has been told are left alone. */
   readonly #left = new Set<string>();
+  readonly #stalled = new Set<string>();
   /** Which of the orchestrations that nobody is running this process takes on unasked. */
   #serves: ((id: string) => Promise<boolean>) | undefined;
 
@@ -81,16 +82,20 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
     return this.#owned.has(id);
   }
 
-  /** Takes on every unfinished orchestration that it `serves` now, and later those whose owner dies. */
-  async serve(serves: (id: string) => Promise<boolean> = async () => true): Promise<string[]> {
-    this.#serves = serves;
-    const adoptAbandoned = async (): Promise<void> => {
-      for (const id of await Journal.unfinished(this.storage)) {
-        if (lockState(this.#lockOf(id)) === "abandoned") await this.#adoptIfServed(id);
+  /**
+   * Takes on every unfinished orchestration now, and later those whose owner dies. One that its owner has paused stays so.
+   * With `claims`, it takes on only those, and also from an owner that has closed, as one does when it is being replaced.
+   */
+  async serve(claims?: (id: string) => Promise<boolean>): Promise<string[]> {
+    this.#serves = claims ?? (async () => true);
+    const rescan = async (): Promise<void> => {
+      for (const id of await this.orphans()) {
+        const isDue = claims ? !this.#stalled.has(id) : lockState(this.#lockOf(id)) === "abandoned";
+        if (isDue) await this.#adoptIfServed(id);
       }
     };
     const rescans = setInterval(
-      () => adoptAbandoned().catch((error) => this.log(messageOf(error))),
+      () => rescan().catch((error) => this.log(messageOf(error))),
       RESCAN_MS,
     ).unref();
     this.closing.addEventListener("abort", () => clearInterval(rescans));
@@ -183,6 +188,7 @@ export class Engine extends EventEmitter<{ stalled: [id: string, error: unknown]
             ? named(id, error).message
             : `Run ${id} cannot go on, and has been left as it is: ${messageOf(error)}`,
         );
+        this.#stalled.add(id);
         this.emit("stalled", id, error);
       })
       .finally(() => {

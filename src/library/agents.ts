@@ -47,10 +47,10 @@ export class Agents<Schemas = Record<string, unknown>> {
   /** Resolves when the run has ended, however it has, or when it waits for a person. */
   async run<Name extends Named<Schemas>>(
     request: RunRequest<Name>,
-    listeners?: Listeners,
+    listeners: Listeners = {},
   ): Promise<ResultOf<Schemas, Name>> {
-    listeners?.signal?.throwIfAborted();
-    return this.wait<Name>((await this.start(request)).id, listeners);
+    listeners.signal?.throwIfAborted();
+    return this.#follow((await this.start(request)).id, listeners);
   }
 
   /** Resolves as soon as the run is stored. */
@@ -67,10 +67,12 @@ export class Agents<Schemas = Record<string, unknown>> {
   }
 
   /** As `run` does, for a run that has been started. `Name` says which workflow's output to expect. */
-  wait<Name extends Named<Schemas> = string>(
+  async wait<Name extends Named<Schemas> = string>(
     id: string,
     listeners: Listeners = {},
   ): Promise<ResultOf<Schemas, Name>> {
+    // A crash can come between storing a run and starting it.
+    if ((await this.client.get(id)).status === "queued") await this.client.resume(id);
     return this.#follow(id, listeners);
   }
 

@@ -1,11 +1,12 @@
 import type { Client } from "../api/client.js";
 import type { Delta, RunEvent } from "../runs/events.js";
 
+/** Each call is awaited before the next, and the run does not wait for it. One that throws ends the wait. */
 export interface Listeners {
   /** Each thought, a piece at a time as the model writes it. */
-  onThought?(text: string, where: { iteration: number }): void;
+  onThought?(text: string, where: { iteration: number }): unknown;
   /** All that happens in the run, from its start. */
-  onEvent?(event: RunEvent | Delta): void;
+  onEvent?(event: RunEvent | Delta): unknown;
   /** Ends the wait, and not the run. */
   signal?: AbortSignal;
 }
@@ -33,13 +34,13 @@ export async function follow(
       isNews = event.type === "approval" && event.id === answered;
       continue;
     }
-    onEvent?.(event);
+    await onEvent?.(event);
     // Pieces reach only a listener that was there in time, in the process that makes the call.
     const piece = event.type === "delta" && event.phase === "thinking" ? event.text : "";
     const rest =
       event.type === "thought" && event.text.startsWith(streamed) ? event.text.slice(streamed.length) : "";
     streamed = event.type === "thought" || event.type === "retry" ? "" : streamed + piece;
-    if (piece || rest) onThought?.(piece || rest, { iteration: event.iteration });
+    if (piece || rest) await onThought?.(piece || rest, { iteration: event.iteration });
 
     if (event.type !== "approval" || event.status !== "pending") continue;
     // The stream starts at the beginning, so the question may be an old one.

@@ -1,4 +1,4 @@
-import { Client } from "../api/client.js";
+import { Client, type Outgoing, type Reply } from "../api/client.js";
 import { UserError } from "../errors.js";
 import type { Log } from "../host/functions.js";
 import type { Host } from "../host/host.js";
@@ -20,7 +20,7 @@ export class Sixphase<Schemas = Record<string, unknown>> extends Agents<Schemas>
   readonly #host: Host;
 
   constructor(host: Host) {
-    const client = new Client({ url: "http://localhost" }, (request) => host.router.call(request));
+    const client = new Client({ url: "http://localhost" }, (request) => send(host, request));
     super(client, (id, watch) => attend(host, id, watch));
     this.#host = host;
   }
@@ -58,6 +58,12 @@ export async function createSixphase<
     await host.close();
     throw error;
   }
+}
+
+/** Once closed, it could store a run but never work on it. */
+async function send({ engine, router }: Host, request: Outgoing): Promise<Reply> {
+  if (!engine.closing.aborted || request.method === "GET") return router.call(request);
+  return Response.json({ detail: "Sixphase has been closed, so it can only be read." }, { status: 503 });
 }
 
 async function attend(host: Host, id: string, watch: (signal: AbortSignal) => Promise<void>): Promise<void> {

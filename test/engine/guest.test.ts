@@ -7,7 +7,13 @@ import { until } from "../support/process.js";
 import { KEY } from "../support/service.js";
 
 /** It has none of Sixphase's settings, and waits less than usual only so that the tests are quick. */
-const durableTask = { storageProvider: { maxQueuePollingInterval: "00:00:01", controlQueueVisibilityTimeout: "00:01:00", workItemQueueVisibilityTimeout: "00:01:00" } };
+const durableTask = {
+  storageProvider: {
+    maxQueuePollingInterval: "00:00:01",
+    controlQueueVisibilityTimeout: "00:01:00",
+    workItemQueueVisibilityTimeout: "00:01:00",
+  },
+};
 
 async function serveGuest(azurite, { extensions, env } = {}) {
   const folder = folderWith({

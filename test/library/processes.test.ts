@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { held, say, use } from "../stand-in/replies.js";
 import { folderWith } from "../support/files.js";
-import { appWith, defineTool, startProgram } from "../support/library.js";
+import { appWith, defineTool, eventsOf, startProgram } from "../support/library.js";
 import { cli, environment, startCli } from "../support/process.js";
 import { useModel } from "../support/service.js";
 
@@ -85,8 +85,23 @@ describe.concurrent("a run of a program that has closed", () => {
     const { id, script, options } = await paused();
     expect(script.of("action")).toHaveLength(1);
     const app = await appWith(null, { ...own, ...options });
-    for await (const _ of app.client.events(id));
-    expect([(await app.client.get(id)).answer, script.of("action").length]).toEqual(["Done.", 2]);
+    expect(await eventsOf(app, id, "finished")).toMatchObject([{ answer: "Done." }]);
+    expect(script.of("action")).toHaveLength(2);
+  });
+
+  test("is taken over by the program that had already started to replace it", async () => {
+    const first = held(use("look_up"));
+    const script = model.script({ action: [first, say("Done.")] });
+    const old = await appWith(null, { ...own, env: environment(model) });
+    const { id } = await old.start({ workflow: "desk", task: script.marker });
+    await first.requested;
+    const next = await appWith(null, { ...own, env: environment(model), home: old.home });
+    const closing = old.close();
+    first.release();
+    await closing;
+
+    await expect(old.run({ task: "More" })).rejects.toThrow("has been closed");
+    expect(await eventsOf(next, id, "finished")).toMatchObject([{ answer: "Done." }]);
   });
 
   test("is left alone by a program that lacks its tool, its key or a real model", async () => {
