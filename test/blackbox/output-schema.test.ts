@@ -30,7 +30,9 @@ describe.concurrent("an answer that has a schema", () => {
 
       const { output_config, messages } = run.script.of("action")[0].body;
       expect(output_config?.format).toBeUndefined();
-      expect(messages[0].content[0].text).toContain(JSON.stringify(workflows[workflow].output_schema.properties));
+      expect(messages[0].content[0].text).toContain(
+        JSON.stringify(workflows[workflow].output_schema.properties),
+      );
       expect(run.record).toMatchObject({ status: "completed", output });
     },
   );

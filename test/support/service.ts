@@ -40,13 +40,17 @@ export class Service {
     return response.json();
   }
 
-  /** Starts a run on `replies`. Any other option goes into the request. */
+  /** Starts a run on `replies`. A `repo` of null is left out, and any other option goes into the request. */
   async start(
     replies = {},
     { files = BUGGY, repo = repoWith(files), task = "Fix the failing test", ...more } = {},
   ) {
     const script = this.model.script(replies);
-    const response = await this.request("POST", "runs", { task: `${task} ${script.marker}`, repo, ...more });
+    const response = await this.request("POST", "runs", {
+      task: `${task} ${script.marker}`,
+      repo: repo ?? undefined,
+      ...more,
+    });
     const record = await response.json();
     expect(response.status, record.detail).toBe(202);
     return new StartedRun(this, record.id, script, repo);

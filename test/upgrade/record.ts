@@ -17,7 +17,10 @@ import { CONFIG, FEATURE_FILES, SCENARIOS } from "./scenarios.js";
 
 const service = useService(CONFIG);
 
-async function runUntilItWaits({ replies, request, until: event, messageDuring, isForked, isRevised }, repo) {
+async function runUntilItWaits(
+  { replies, request, until: event, messageDuring, isForked, isRevised, isFollowedUp },
+  repo,
+) {
   let run;
   let isHanging = false;
   const scripted = (phase) => async (sent, index) => {
@@ -34,12 +37,13 @@ async function runUntilItWaits({ replies, request, until: event, messageDuring, 
   );
   await (event ? run.seen(event) : until(() => isHanging));
   if (isRevised) return reviseUntilItWaits(run);
-  return isForked ? forkUntilItWaits(run) : run;
+  if (isFollowedUp) return carryOnUntilItWaits(run, "revise", { text: "Take another turn." });
+  return isForked ? carryOnUntilItWaits(run, "fork", { message: "Once more." }) : run;
 }
 
-async function forkUntilItWaits(parent) {
+async function carryOnUntilItWaits(parent, way, request) {
   const script = service.model.scriptAfter(parent.script, { action: hanging });
-  const { id } = await (await parent.post("fork", { message: "Once more." })).json();
+  const { id } = await (await parent.post(way, request)).json();
   await until(() => script.of("action")[0]);
   return new StartedRun(service, id, script, parent.repo);
 }

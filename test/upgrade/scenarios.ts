@@ -2,7 +2,7 @@
 // Each is killed at the reply marked `hanging`, or when it has had the event named by `until`.
 
 import { failing, hanging, json, say, stopping, use } from "../stand-in/replies.js";
-import { FIX } from "../support/files.js";
+import { BUGGY, FIX } from "../support/files.js";
 
 const read = (limit) => use("read_file", { path: "add.sh", limit });
 
@@ -89,6 +89,18 @@ export const SCENARIOS = {
     replies: { action: [FIX] },
     until: "finished",
     isRevised: true,
+    callsLeft: ["action", "summary"],
+  },
+
+  "as a turn with no repository": {
+    request: {
+      repo: null,
+      attachments: [{ name: "add.sh", data: btoa(BUGGY["add.sh"]) }],
+      checks: ["grep -q + attachments/add.sh"],
+    },
+    replies: { action: [use("edit_file", { ...FIX.content[0].input, path: "attachments/add.sh" })] },
+    until: "finished",
+    isFollowedUp: true,
     callsLeft: ["action", "summary"],
   },
 

@@ -69,6 +69,7 @@ describe.each(readdirSync(FIXTURES))("data from %s", (version) => {
       expect(scripts.get(before.id).requests.map(({ phase }) => phase)).toEqual(before.callsLeft);
       expect(await run.diff()).toContain("+echo $(($1 + $2))");
       if (before.record.stop_reason) expect(record).toMatchObject({ ...before.record, repo });
+      else if (!record.repo) expect(record.turn).toEqual(before.record.turn);
       else expect(git(repo, "show", `${record.branch}:add.sh`)).toContain("+");
     },
   );
