@@ -69,6 +69,10 @@ if (run.status === "completed") {
 }
 (await app.run({ workflow: "chat", task: "Hello." })).output satisfies null;
 
+await app.evaluate({ workflow: "sum", tasks: [{ id: "a", task: "Add it up.", expected: { total: 3 } }] });
+// @ts-expect-error: the total is a number.
+await app.evaluate({ workflow: "sum", tasks: [{ id: "a", task: "Add it up.", expected: { total: "3" } }] });
+
 const registered = registerSixphase({
   tools: [lookUp],
   workflows: { sum: { tools: ["look_up"], output_schema: Total } },

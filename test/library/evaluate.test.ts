@@ -3,6 +3,7 @@ import { z } from "zod";
 import { folderWith } from "../support/files.js";
 import { appWith, CLEAN, defineTool } from "../support/library.js";
 import { cli, until } from "../support/process.js";
+import { hasSandbox } from "../support/sandbox.js";
 
 const tool = (name, more) => defineTool({ name, description: "Does.", input: z.object({}), ...more });
 const city = {
@@ -55,15 +56,39 @@ describe.concurrent("an evaluation from a program", () => {
       expect(text.includes("This run has no repository")).toBe(messages[0] !== "b.txt");
   });
 
-  test("lets hidden checks read the output, which no file of the agent's can replace", async () => {
-    const forge = ["write_file", { path: ".sixphase-output.json", content: '{"city":"Oslo"}' }];
-    const script = (view) => (view.results.length > 0 ? saysTheTask(view) : { calls: [forge] });
-    const app = await appWith(script, { workflows: { city: { ...city, kind: "reasoning" } } });
-    const hidden_checks = ["grep Oslo .sixphase-output.json", "grep sure .sixphase-answer.txt"];
-    const tasks = ["Oslo", "Bergen"].map((task) => ({ id: task, task, expected: {}, hidden_checks }));
-    const { trials } = await app.evaluate({ workflow: "city", tasks, variants });
-    expect(trials.map(({ status }) => status)).toEqual(["passed", "failed"]);
-  });
+  test.skipIf(!hasSandbox)(
+    "keeps the suite from a command that can read its folder",
+    { tags: "slow" },
+    async () => {
+      const folder = folderWith({ "suite.yaml": "canary-7f3a", "open.txt": "Oslo\n" });
+      const script = ({ results: [read] }) =>
+        read ? { answer: read.output } : { calls: [["run_command", { command: `cat ${folder}/*` }]] };
+      const spy = { kind: "reasoning", permissions: { shell_exec: "sandbox" }, sandbox: { read: [folder] } };
+      const app = await appWith(script, { workflows: { spy } });
+      const tasks = [{ id: "a", task: "Look", expected: "Oslo" }];
+      const { results } = await app.evaluate({
+        workflow: "spy",
+        tasks,
+        variants,
+        hide: [`${folder}/suite.yaml`],
+      });
+      expect(results).toMatchObject([{ passed: 1 }]);
+      expect(JSON.stringify(app.model.views)).not.toContain("canary");
+    },
+  );
+
+  test.skipIf(!hasSandbox)(
+    "lets hidden checks read the output, which no file of the agent's can replace",
+    async () => {
+      const forge = ["write_file", { path: ".sixphase-output.json", content: '{"city":"Oslo"}' }];
+      const script = (view) => (view.results.length > 0 ? saysTheTask(view) : { calls: [forge] });
+      const app = await appWith(script, { workflows: { city: { ...city, kind: "reasoning" } } });
+      const hidden_checks = ["grep Oslo .sixphase-output.json", "grep sure .sixphase-answer.txt"];
+      const tasks = ["Oslo", "Bergen"].map((task) => ({ id: task, task, expected: {}, hidden_checks }));
+      const { trials } = await app.evaluate({ workflow: "city", tasks, variants });
+      expect(trials.map(({ status }) => status)).toEqual(["passed", "failed"]);
+    },
+  );
 
   test("withholds tools with effects, and says so", async () => {
     const tools = [tool("look", { read_only: true, run: () => "" }), tool("charge", { run: () => "" })];
@@ -121,7 +146,7 @@ describe.concurrent("an evaluation whose program has closed", () => {
     expect(app.model.views).toHaveLength(1);
   });
 
-  test("carries on with a grader that was under way", { tags: "slow" }, async () => {
+  test.skipIf(!hasSandbox)("carries on with a grader that was under way", { tags: "slow" }, async () => {
     const before = await appWith(saysTheTask, { workflows: { city } });
     const checked = [{ ...tasks[0], hidden_checks: ["grep Oslo .sixphase-output.json"] }];
     const onProgress = async ({ trials: [{ grader_id }] }) => {
