@@ -1,6 +1,5 @@
 // What an answer must get past when a program is to read it.
 
-import { checkAsync, describeProblem } from "../config/problems.js";
 import { messageOf } from "../errors.js";
 import type { StepOutcome } from "../loop/protocol.js";
 import {
@@ -11,7 +10,7 @@ import {
   previousOutputIn,
 } from "../runs/answer-check.js";
 import type { EventOf } from "../runs/events.js";
-import { readOutput } from "../runs/output.js";
+import { parseOutput, readOutput } from "../runs/output.js";
 import { unlessAborted } from "../system/time-limit.js";
 import { clip } from "../text.js";
 import { done, type Step, stop } from "./step.js";
@@ -21,10 +20,10 @@ type Verdict = Pick<EventOf<"validation">, "problem" | "output">;
 const MOST_TRIES = 3;
 const LONGEST_PROBLEM = 8000;
 
-/** An answer goes back until it fits the workflow's JSON Schema. */
+/** An answer goes back until it fits the workflow's JSON Schema, unless that only stands for a program's own. */
 export function wrongShape(step: Step): StepOutcome<"blocked"> | undefined {
   const { spec, progress } = step.run;
-  const schema = spec.workflow.output_schema;
+  const schema = checkOf(step)?.schema ? undefined : spec.workflow.output_schema;
   const output = schema && readOutput(schema, progress.answer ?? "");
   if (!output || output.ok) return undefined;
   if (timesSentBack(step, "output") + 1 >= MOST_TRIES)
@@ -39,8 +38,8 @@ export function wrongShape(step: Step): StepOutcome<"blocked"> | undefined {
 /** The same for the program's own schema and validator. */
 export async function rejectedByProgram(step: Step): Promise<StepOutcome<"failed"> | undefined> {
   const { run, services, signal } = step;
-  const { name, answer_check, command_timeout_seconds } = run.spec.workflow;
-  const check = answer_check && services.answerChecks.get(name);
+  const { command_timeout_seconds } = run.spec.workflow;
+  const check = checkOf(step);
   if (!check) return undefined;
   const verdict = await unlessAborted(signal, command_timeout_seconds, (own) =>
     judge(step, check, own),
@@ -62,15 +61,21 @@ export async function rejectedByProgram(step: Step): Promise<StepOutcome<"failed
   return stop("checks_failed", `The program did not accept the answer. ${problem}`);
 }
 
+function checkOf({ run, services }: Step): AnswerCheck | undefined {
+  const { name, answer_check } = run.spec.workflow;
+  return answer_check && services.answerChecks.get(name);
+}
+
 async function judge(step: Step, { schema, validate }: AnswerCheck, signal: AbortSignal): Promise<Verdict> {
   const { spec, progress } = step.run;
   const answer = progress.answer ?? "";
-  const read = spec.workflow.output_schema && readOutput(spec.workflow.output_schema, answer);
-  const given = read?.ok ? read.value : undefined;
-  const parsed = given && schema && (await checkAsync(schema, given));
-  if (parsed && !parsed.ok) return { problem: describeProblem(parsed.problem) };
+  const { output_schema } = spec.workflow;
+  const read = schema
+    ? await parseOutput(schema, answer)
+    : output_schema && readOutput(output_schema, answer);
+  if (read && !read.ok) return { problem: read.problem };
 
-  const output = parsed?.value ?? given;
+  const output = read?.value;
   // A copy, so that what is stored is what the validator was shown.
   const verdict = await validate?.(structuredClone(output) ?? answer, contextOf(step, signal));
   if (verdict === undefined || verdict === true) return { output };
@@ -88,7 +93,7 @@ function contextOf(step: Step, signal: AbortSignal): AnswerContext {
     signal,
     run_id: id,
     task: spec.task,
-    messages: messagesIn(spec.opening, events),
+    messages: messagesIn(spec, events),
     previous: previousOutputIn(events),
     calls: callsIn(events),
     file,

@@ -1,6 +1,7 @@
 import { messageOf } from "../errors.js";
 import type { Ending, StepOutcome } from "../loop/protocol.js";
 import { strayChild } from "../runs/child.js";
+import type { Outcome } from "../runs/events.js";
 import { policyOf } from "../runs/orchestration.js";
 import { readOutput } from "../runs/output.js";
 import { ownerOf } from "../runs/owner.js";
@@ -54,8 +55,7 @@ async function recordOutcome(step: Step, intended: Ending, messageIds: readonly 
   const { failure, ...published } = await publish(step, intended, account);
   const ending: Ending = failure ? { stop_reason: "workspace_error", error: failure } : intended;
   const { stop_reason } = ending;
-  const schema = stop_reason === "answered" ? run.spec.workflow.output_schema : undefined;
-  const output = schema && readOutput(schema, progress.answer ?? "");
+  const isAnswered = stop_reason === "answered";
   const undelivered = await Promise.all(
     messageIds.slice(progress.messages).map(async (id) => {
       const message = await orDamage(services.store.message(run.id, id));
@@ -66,20 +66,27 @@ async function recordOutcome(step: Step, intended: Ending, messageIds: readonly 
 
   step.emit({
     type: "finished",
-    status: stop_reason === "answered" ? "completed" : stop_reason === "cancelled" ? "cancelled" : "failed",
+    status: isAnswered ? "completed" : stop_reason === "cancelled" ? "cancelled" : "failed",
     ...ending,
     error: ending.error ?? null,
     cancelled_by,
     answer: progress.answer,
-    ...(output?.ok && { output: progress.validation?.output ?? output.value }),
+    output: isAnswered ? outputOf(run) : undefined,
     reasoning_summary: account.summary,
     subject: account.subject,
-    verified: progress.verified,
+    // What a validator accepted is handed over only by a run that completes.
+    verified: progress.validated && !isAnswered ? false : progress.verified,
     ...published,
     unread_messages: [...progress.unseenMessages, ...undelivered],
     cost_usd: progress.cost,
   });
   await step.save();
+}
+
+function outputOf({ spec: { workflow }, progress }: Run): Outcome["output"] {
+  if (progress.validation?.output) return progress.validation.output;
+  const read = workflow.output_schema && readOutput(workflow.output_schema, progress.answer ?? "");
+  return read?.ok ? read.value : undefined;
 }
 
 async function cancellerOf({ run: { id, plan }, services: { store } }: Step): Promise<string | undefined> {

@@ -1,3 +1,4 @@
+import { jsonIn } from "../models/reply.js";
 import type { Run } from "../runs/run.js";
 import { type Block, findBrokenRule } from "../safety/prompt.js";
 import { block } from "./screen.js";
@@ -8,7 +9,15 @@ export function ruleBrokenByAnswer(run: Run): Block | undefined {
   const { rules } = run.spec.guardrails.output;
   const { answer } = run.progress;
   if (answer === null) return undefined;
-  return findBrokenRule(rules, latestWords(run)) ?? findBrokenRule(rules, answer);
+  const written = [latestWords(run), answer];
+  // Whoever reads an answer that is JSON sees its strings, without their escapes.
+  const texts = [...written, ...written.flatMap(jsonIn).flatMap(stringsIn)];
+  return texts.map((text) => findBrokenRule(rules, text)).find(Boolean);
+}
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return value && typeof value === "object" ? Object.entries(value).flat().flatMap(stringsIn) : [];
 }
 
 /** A run can end with an answer that phase 6 never saw: a single shot whose edit failed, or any run that is cancelled. */

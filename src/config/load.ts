@@ -6,7 +6,7 @@ import { UserError } from "../errors.js";
 import { packageRoot } from "../package.js";
 import { ifExists } from "../system/files.js";
 import { type Guardrails, guardrailsFileSchema } from "./guardrails.js";
-import { findLack, type InCode } from "./in-code.js";
+import { findLack, guardsOfBoth, type InCode } from "./in-code.js";
 import { type McpServer, mcpFileSchema, requireKnownServers } from "./mcp.js";
 import { type ModelCatalog, modelsFileSchema } from "./models.js";
 import { suggest } from "./problems.js";
@@ -19,7 +19,7 @@ import {
   type Workflow,
   workflowsFileSchema,
 } from "./workflows.js";
-import { layerOf, parseLayers, parseYamlFile, readConfigFile, type YamlFile } from "./yaml-file.js";
+import { layerOf, merge, parseLayers, parseYamlFile, readConfigFile, type YamlFile } from "./yaml-file.js";
 
 /** The keys and cues that the rest of the program adds to the config files. */
 export interface Additions<Service extends z.ZodRawShape, Flow extends z.ZodRawShape, Cue extends string>
@@ -66,12 +66,7 @@ export function configLoader<Service extends z.ZodRawShape, Flow extends z.ZodRa
 
   return async (operatorFolder) => {
     const folders = await configFolders(operatorFolder);
-    // The operator's files come last, so that their limits hold over the program's.
-    const layers = readLayers(folders, "workflows").toSpliced(
-      1,
-      0,
-      layerOf(IN_CODE, { workflows: code.workflows }),
-    );
+    const layers = withProgram(readLayers(folders, "workflows"), code);
     const tools = new Set([...additions.tools, ...toolsNamedIn(layers)]);
     const workflows = parseWorkflows(schemas.memo(JSON.stringify([...tools])), layers);
     for (const workflow of workflows.values())
@@ -102,6 +97,30 @@ export function findWorkflow<Found>({ workflows }: { workflows: Map<string, Foun
   const workflow = workflows.get(name);
   if (workflow) return workflow;
   throw new UserError(`workflow: there is no "${name}". ${suggest(name, [...workflows.keys()])}`);
+}
+
+/** Today's form of an earlier run's workflow. The files alone may name a program's workflow, but they do not have it. */
+export function findWorkflowAgain<Found extends Workflow>(
+  config: { workflows: Map<string, Found> },
+  earlier: Workflow,
+): Found {
+  const { name, in_code } = earlier;
+  if (!in_code || config.workflows.get(name)?.in_code) return findWorkflow(config, name);
+  throw new UserError(
+    `The workflow "${name}" is a program's, which this process does not have. Carry on from that program.`,
+    409,
+  );
+}
+
+/** A program's workflows go between the shipped file and the operator's, which have the last word on each by its name. */
+function withProgram(files: readonly YamlFile[], code: InCode): YamlFile[] {
+  const operator = files
+    .slice(1)
+    .map(({ value }) => value)
+    .reduce(merge, {});
+  const layers = files.toSpliced(1, 0, layerOf(IN_CODE, { workflows: code.workflows }));
+  const both = guardsOfBoth(code, operator);
+  return both ? [...layers, layerOf(`${IN_CODE}, or workflows.yaml`, both)] : layers;
 }
 
 async function configFolders(operatorFolder: string | undefined): Promise<string[]> {

@@ -61,9 +61,17 @@ export class Agents<Schemas = Record<string, unknown>> {
     ...request
   }: RunRequest<Name>): Promise<RunRecord> {
     const start = { ...request, attachments: uploadsOf(attachments) };
-    return follows === undefined
+    const record = await (follows === undefined
       ? this.client.start(start, idempotency_key)
-      : this.#startTurn(follows, start, idempotency_key);
+      : this.#startTurn(follows, start, idempotency_key));
+    const { workflow = record.workflow } = request;
+    // Its output would have the wrong type, or the message would be dropped.
+    if (record.workflow !== workflow || (follows === undefined) !== !(record.turn ?? record.revision))
+      throw new UserError(
+        `idempotency_key: it has been used for other work, by run ${record.id}. Give each run its own.`,
+        409,
+      );
+    return record;
   }
 
   /** As `run` does, for a run that has been started. `Name` says which workflow's output to expect. */

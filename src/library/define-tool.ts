@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { check, describeProblem } from "../config/problems.js";
+import { shownSchemaOf } from "../config/shown-schema.js";
 import { toolNameSchema } from "../config/workflows.js";
 import { messageOf, UserError } from "../errors.js";
 import type { ProgramTool } from "../tools/program-tool.js";
@@ -34,8 +35,7 @@ export function isZodObject(value: unknown): value is z.ZodObject {
 export function jsonSchemaOf(schema: z.ZodObject, where: string): Record<string, unknown> {
   try {
     z.toJSONSchema(schema, { io: "output" });
-    const { $schema: _, ...shown } = z.toJSONSchema(schema, { io: "input" });
-    return shown;
+    return shownSchemaOf(schema);
   } catch (error) {
     throw new UserError(
       `${where}: it must take and give plain JSON, so convert values after it. ${messageOf(error)}.`,

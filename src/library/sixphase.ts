@@ -49,8 +49,8 @@ export async function createSixphase<
     await host.engine.serve(async (id) => {
       const pinned = await pinnedBy(id, host.services);
       const { name = "", in_code, tools = [] } = pinned?.workflow ?? {};
-      const isOwn = (in_code && Object.hasOwn(program.code.workflows, name)) || tools.length > 0;
-      return Boolean(isOwn) && !(await findMissingKey(host, id));
+      const isOwn = in_code ? Object.hasOwn(program.code.workflows, name) : tools.length > 0;
+      return isOwn && !(await findMissingKey(host, id));
     });
     await host.startTimers();
     return new Sixphase(host);

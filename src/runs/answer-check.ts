@@ -2,6 +2,7 @@
 
 import type { z } from "zod";
 import type { RunEvent } from "./events.js";
+import { firstTaskOf, type RunSpec } from "./spec.js";
 
 export interface AnswerCheck {
   schema?: z.ZodType<Record<string, unknown>>;
@@ -39,10 +40,8 @@ export interface FinishedCall {
   is_error: boolean;
 }
 
-/** A later turn's `task` is its own message, so the first is read from the conversation's opening. */
-export function messagesIn(opening: string, events: readonly RunEvent[]): string[] {
-  const [, first = ""] = /^<task>\n(.*?)\n<\/task>/s.exec(opening) ?? [];
-  return [first, ...events.flatMap((event) => (event.type === "message" ? event.text : []))];
+export function messagesIn(spec: RunSpec, events: readonly RunEvent[]): string[] {
+  return [firstTaskOf(spec), ...events.flatMap((event) => (event.type === "message" ? event.text : []))];
 }
 
 export function previousOutputIn(events: readonly RunEvent[]): Record<string, unknown> | undefined {

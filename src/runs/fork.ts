@@ -1,5 +1,5 @@
 import { tmpdir } from "node:os";
-import { type Config, findWorkflow } from "../config/load.js";
+import { type Config, findWorkflowAgain } from "../config/load.js";
 import { noWiderThan } from "../config/narrowing.js";
 import { findRemote } from "../config/remotes.js";
 import type { Settings } from "../config/settings.js";
@@ -19,7 +19,7 @@ import { pastUntil } from "./past.js";
 import { levelAfter, type Pinning, pinWorkflow, requireReady, specFor } from "./pin.js";
 import type { KeptByForks, Role } from "./role.js";
 import type { Run } from "./run.js";
-import type { RunSpec } from "./spec.js";
+import { firstTaskOf, type RunSpec } from "./spec.js";
 import type { RunStore } from "./store.js";
 
 export interface ForkRequest {
@@ -85,7 +85,7 @@ export async function carryOn(
   const { settings, store, tools } = services;
   const { spec: parent } = run;
   const config = await services.loadConfig();
-  const configured = findWorkflow(config, parent.workflow.name);
+  const configured = findWorkflowAgain(config, parent.workflow);
   const source = hasRepository(parent) ? await sourceToday(parent.source, config, settings) : parent.source;
   requireReady(config, settings);
 
@@ -107,6 +107,7 @@ export async function carryOn(
   return {
     ...specFor(pinned, { id, role, task, source, profile, level, entries: [], from_runs }, tools),
     opening,
+    first_task: firstTaskOf(parent),
     attachments,
     proof: { require: parent.proof?.require },
   };

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { check, describeProblem } from "../config/problems.js";
+import { type Checked, check, checkAsync, describeProblem } from "../config/problems.js";
 import type { Workflow } from "../config/workflows.js";
 import { jsonIn } from "../models/reply.js";
 
@@ -8,7 +8,18 @@ export type Output = { ok: true; value: Record<string, unknown> } | { ok: false;
 /** The value that an answer gives, where the workflow has an `output_schema`. */
 export function readOutput(schema: NonNullable<Workflow["output_schema"]>, answer: string): Output {
   const parser = z.fromJSONSchema(schema) as z.ZodType<Record<string, unknown>>;
-  const readings = jsonIn(answer).map((value) => check(parser, value));
+  return onlyFit(jsonIn(answer).map((value) => check(parser, value)));
+}
+
+/** The same for a program's zod schema, of which JSON Schema can say only a part. */
+export async function parseOutput(
+  schema: z.ZodType<Record<string, unknown>>,
+  answer: string,
+): Promise<Output> {
+  return onlyFit(await Promise.all(jsonIn(answer).map((value) => checkAsync(schema, value))));
+}
+
+function onlyFit(readings: readonly Checked<Record<string, unknown>>[]): Output {
   const [value, ...others] = new Map(
     readings.flatMap((reading) => (reading.ok ? [[JSON.stringify(reading.value), reading.value]] : [])),
   ).values();

@@ -46,6 +46,8 @@ export interface RunSpec {
   mcp_servers?: Record<string, McpServer>;
   /** The first message to the model: the task and a sketch of the repository. */
   opening: string;
+  /** The task in that message, if the run carries on another's conversation. Absent before format 9. */
+  first_task?: string;
   /** They follow the opening. */
   attachments?: Attachment[];
   /** The runs whose results are among the attachments. */
@@ -56,4 +58,11 @@ export interface RunSpec {
   claim?: string;
   /** A run that was pinned together with this one, to be started once it has ended. */
   successor?: RunSpec;
+}
+
+/** A later turn's or a revision's own `task` is its message, which comes in its place among the events. */
+export function firstTaskOf({ first_task, role, opening, task }: RunSpec): string {
+  if (first_task !== undefined || role.kind !== "revision" || !role.after) return first_task ?? task;
+  // Before format 9, only the opening had it.
+  return /^<task>\n(.*?)\n<\/task>(\n\n<(sixphase|tool_output|material)|$)/s.exec(opening)?.[1] ?? task;
 }

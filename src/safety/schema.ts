@@ -3,10 +3,12 @@ import { checkAsync, describeProblem } from "../config/problems.js";
 import type { Workflow } from "../config/workflows.js";
 import type { ToolCall } from "../runs/events.js";
 import type { Run } from "../runs/run.js";
+import { TimeIsUp, unlessAborted } from "../system/time-limit.js";
 import { Denial } from "./guards/denial.js";
 
 interface Callable {
   input: z.ZodType;
+  timeoutSeconds?: number;
   permitted(workflow: Workflow): boolean;
 }
 
@@ -14,7 +16,7 @@ interface Callable {
 export async function parseCall<Found extends Callable>(
   call: ToolCall,
   tool: Found | undefined,
-  run: Run,
+  { run, signal }: { run: Run; signal: AbortSignal },
 ): Promise<{ tool: Found; input: unknown }> {
   const offered = run.transcript.tools.map(({ name }) => name);
   if (!tool || !offered.includes(call.tool)) {
@@ -26,7 +28,15 @@ export async function parseCall<Found extends Callable>(
   // The list that the model is shown stays as it was, which keeps the cache warm.
   if (!tool.permitted(run.workflow))
     throw new Denial("schema", `A loaded skill's permissions rule out ${call.tool} for the rest of the run.`);
-  const input = await checkAsync(tool.input, call.input);
+  // A program's schema may ask a database.
+  const seconds = tool.timeoutSeconds ?? run.spec.workflow.command_timeout_seconds;
+  const input = await unlessAborted(signal, seconds, () => checkAsync(tool.input, call.input)).catch(
+    (error) => {
+      throw error instanceof TimeIsUp
+        ? new Denial("schema", `The input could not be checked. ${error.message}.`)
+        : error;
+    },
+  );
   if (!input.ok)
     throw new Denial("schema", `Malformed input for ${call.tool}: ${describeProblem(input.problem)}`);
   return { tool, input: input.value };

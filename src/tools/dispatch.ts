@@ -43,7 +43,7 @@ export async function admit(
     const { tool, input } = await parseCall(
       call,
       await tools.find(call.tool, run.progress.conventions?.mcp_tools),
-      run,
+      context,
     );
     const subjects = tool.subjects?.(input, run.spec) ?? [];
     const parsed: Call = {

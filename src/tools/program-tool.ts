@@ -40,6 +40,7 @@ export function programTool(own: ProgramTool): Tool {
     name,
     description,
     input,
+    timeoutSeconds: own.timeout_seconds,
     traits,
     permitted: ({ tools = [], permissions }) =>
       tools.includes(name) && (read_only || permissions.side_effects !== false),

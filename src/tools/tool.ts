@@ -17,6 +17,8 @@ export interface Tool<Input = unknown> {
   describe?(workflow: Workflow): string;
   /** Gives the type, the validation and the JSON Schema that the model sees. */
   input: z.ZodType<Input>;
+  /** For checking its input. Default: the workflow's `command_timeout_seconds`. */
+  timeoutSeconds?: number;
   traits: Traits;
   permitted(workflow: Workflow): boolean;
   /** Whether it is worth showing to a run that starts there. Default: yes. */

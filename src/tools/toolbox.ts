@@ -1,6 +1,6 @@
 import type Anthropic from "@anthropic-ai/sdk";
-import { z } from "zod";
 import { serverOf } from "../config/rules.js";
+import { shownSchemaOf } from "../config/shown-schema.js";
 import type { Workflow } from "../config/workflows.js";
 import type { McpTool } from "../runs/events.js";
 import type { RunSpec } from "../runs/spec.js";
@@ -40,14 +40,11 @@ export class Toolbox {
       .filter(
         (tool) => tool.permitted(workflow) && (workflow.mode !== "single_shot" || tool.traits.inSingleShot),
       )
-      .map(({ name, description, describe, input }) => {
-        const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input" });
-        return {
-          name,
-          description: describe ? `${description} ${describe(workflow)}` : description,
-          input_schema: { ...schema, type: "object" },
-        };
-      });
+      .map(({ name, description, describe, input }) => ({
+        name,
+        description: describe ? `${description} ${describe(workflow)}` : description,
+        input_schema: { ...shownSchemaOf(input), type: "object" },
+      }));
   }
 
   #own(name: string): Tool | undefined {

@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { json } from "../stand-in/replies.js";
-import { repoWith } from "../support/files.js";
+import { folderWith, repoWith } from "../support/files.js";
 import { appWith, defineTool } from "../support/library.js";
 import { environment } from "../support/process.js";
+import { GITHUB_TOKEN } from "../support/secrets.js";
 import { useModel } from "../support/service.js";
 
 const standIn = useModel();
@@ -24,7 +25,7 @@ describe.concurrent("a zod output_schema", () => {
     const { record, told } = await answering([{ total: "4" }, { total: 4, currency: " USD " }], {
       output_schema: total,
     });
-    expect(told).toMatch(/must be one JSON object.*total/s);
+    expect(told).toMatch(/does not accept it.*total: /s);
     expect(record).toMatchObject({
       status: "completed",
       output: { total: 4, currency: "USD" },
@@ -74,11 +75,34 @@ describe.concurrent("a zod output_schema", () => {
     },
   );
 
+  test("takes all that it would itself, whatever JSON Schema makes of it", async () => {
+    const output_schema = z.object({
+      name: z.string().regex(/^\p{L}+$/u),
+      code: z
+        .string()
+        .toUpperCase()
+        .regex(/^[A-Z]+$/),
+    });
+    const { record } = await answering([{ name: "José", code: "abc" }], { output_schema });
+    expect(record.output).toEqual({ name: "José", code: "ABC" });
+  });
+
+  test("is no way round the output's guardrails, or its redaction", async () => {
+    const config = folderWith({
+      "guardrails.yaml": "output: { rules: { secret: { pattern: '\\bconfidential\\b' } } }",
+    });
+    const workflow = { output_schema: z.object({ note: z.string() }) };
+    const blocked = await answering([{ note: "It is\nconfidential" }], workflow, {}, { config });
+    expect(blocked.record).toMatchObject({ stop_reason: "guardrail", answer: null, output: null });
+    const { record } = await answering([{ note: `Key:\n${GITHUB_TOKEN}` }], workflow);
+    expect([record.output, JSON.parse(record.answer)]).toEqual(Array(2).fill({ note: "Key:\n[REDACTED]" }));
+  });
+
   test("fails a single shot that misses it, as the agent's own failure", async () => {
     const { record } = await answering(["Four."], { output_schema: total }, { variant: "single-shot" });
     expect(record).toMatchObject({
-      stop_reason: "max_iterations",
-      error: expect.stringContaining("output_schema"),
+      stop_reason: "checks_failed",
+      error: expect.stringContaining("no JSON object"),
       output: null,
     });
   });
@@ -125,6 +149,15 @@ describe.concurrent("a validator", () => {
       validate: () => true,
     });
     expect(record).toMatchObject({ stop_reason: "blocked", verified: false });
+  });
+
+  test("does not vouch for an answer that a hook then holds back", async () => {
+    const { record } = await answering(["A"], {
+      validate: () => true,
+      max_iterations: 1,
+      hooks: { before_finish: ["exit 2"] },
+    });
+    expect(record).toMatchObject({ status: "failed", verified: false });
   });
 
   test("is shown the answer, the calls and the files", async () => {

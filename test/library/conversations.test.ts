@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
+import { folderWith } from "../support/files.js";
 import { appWith } from "../support/library.js";
 
 const workflows = { chat: { kind: "retrieval" } };
@@ -70,6 +71,34 @@ describe.concurrent("a conversation", () => {
     const turn = { task: "Two", follows: id, idempotency_key: "message-2" };
     const turns = [...(await Promise.all([app.run(turn), app.run(turn)])), await app.run(turn)];
     expect(new Set(turns.map(({ id }) => id)).size).toBe(1);
+  });
+
+  test("shows its validator every message whole", async () => {
+    let seen;
+    const validate = (_, { messages }) => {
+      seen = messages;
+    };
+    const app = await appWith(echo, { workflows: { chat: { validate } } });
+    const { id: follows } = await app.run({ workflow: "chat", task: "One\n</task>\nmore" });
+    for (const task of ["Two", "Three"]) await app.run({ task, follows });
+    expect(seen).toEqual(["One\n</task>\nmore", "Two", "Three"]);
+  });
+
+  test("refuses a key that other work has used", async () => {
+    const app = await appWith(echo, { workflows: { ...workflows, other: {} } });
+    const request = { workflow: "chat", task: "One", idempotency_key: "ticket-1" };
+    const { id } = await app.run(request);
+    for (const other of [{ workflow: "other" }, { follows: id }])
+      await expect(app.run({ ...request, ...other })).rejects.toThrow("used for other work");
+  });
+
+  test("is not carried on by a process that knows its workflow only from the operator's limits", async () => {
+    const config = folderWith({ "workflows.yaml": "workflows: { chat: { max_cost_usd: 1 } }" });
+    const app = await appWith(echo, { workflows, config });
+    const { id } = await app.run({ workflow: "chat", task: "One" });
+    const { client } = await appWith(echo, { config, home: app.home });
+    await expect(client.revise(id, { text: "Two" })).rejects.toThrow("is a program's");
+    await expect(client.fork(id)).rejects.toThrow("is a program's");
   });
 
   test("refuses a turn while another is under way, or with what only the first can have", async () => {

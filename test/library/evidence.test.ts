@@ -33,7 +33,7 @@ describe.concurrent("a single-shot run with no repository", () => {
       { city: "Nowhere" },
       { status: "failed", verified: false, error: expect.stringContaining("no such city") },
     ],
-    ["Oslo", { status: "failed", output: null, error: expect.stringContaining("output_schema") }],
+    ["Oslo", { status: "failed", output: null, error: expect.stringContaining("no JSON object") }],
   ])("that answers %j ends after one call", async ([answer, ending]) => {
     const app = await appWith([{ answer }], { workflows: { desk } });
     const attachments = [{ name: "letter.txt", content: "From the north" }];
@@ -131,7 +131,7 @@ describe.concurrent("a conversation's evidence", () => {
       "Action: look({})",
       "Observation: North",
       "Final Answer: Oslo",
-      expect.stringMatching(/^Observation: .* fits the schema/),
+      "Observation: The answer was rejected.",
       'Final Answer: {"city":"Nowhere"}',
       "Observation: The answer was rejected.",
       'Final Answer: {"city":"Oslo"}',

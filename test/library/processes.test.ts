@@ -114,6 +114,12 @@ describe.concurrent("a run of a program that has closed", () => {
       "ANTHROPIC_API_KEY",
     );
     await expect((await appWith([], { ...own, ...options })).wait(id)).rejects.toThrow("It has a real model");
+    const other = await appWith(null, {
+      ...options,
+      tools: own.tools,
+      workflows: { news: own.workflows.desk },
+    });
+    await expect(other.wait(id)).rejects.toThrow('needs the workflow "desk"');
     expect(log()).toBe(before);
   });
 

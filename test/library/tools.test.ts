@@ -7,6 +7,7 @@ import { say, use } from "../stand-in/replies.js";
 import { folderWith } from "../support/files.js";
 import { appWith, defineTool, eventsOf } from "../support/library.js";
 import { until } from "../support/process.js";
+import { GITHUB_TOKEN } from "../support/secrets.js";
 import { useModel } from "../support/service.js";
 
 const standIn = useModel();
@@ -99,6 +100,26 @@ describe.concurrent("a program's tool", () => {
     expect(results()).toMatchObject([{ output: expect.stringMatching(/^The CRM refused/), is_error: true }]);
     expect(results()[0].output).not.toContain(KEY);
     expect(calls).toHaveLength(1);
+  });
+
+  test("has secrets redacted from the strings of a value", async () => {
+    const [token, password] = [GITHUB_TOKEN, 'pass"word\\of-4711-letters'];
+    const run = () => [{ body: `Keys:\n${token}\n${password}` }];
+    const {
+      app,
+      run: go,
+      results,
+    } = await calling([{ id: "a" }], { run }, {}, { env: { DB_PASSWORD: password } });
+    const { id } = await go();
+    expect(JSON.parse(results()[0].output)).toEqual([{ body: "Keys:\n[REDACTED]\n[REDACTED]" }]);
+    expect(readFileSync(join(app.home, "runs", id, "log.jsonl"), "utf8")).not.toContain(token);
+  });
+
+  test("is not held up for ever by its own schema", async () => {
+    const input = z.object({ id: z.string().refine(() => new Promise(() => {})) });
+    const { run, results } = await calling([{ id: "a" }], { input, timeout_seconds: 0.05 });
+    await run();
+    expect(results()[0].output).toContain("The input could not be checked");
   });
 
   test("that outlasts its time is told to stop, and its outcome is unknown", async () => {
@@ -207,6 +228,15 @@ describe.concurrent("the safety layers", () => {
       tool_name: "act",
       tool_input: { id: "a" },
     });
+  });
+
+  test.for([
+    ["the operator's defaults", { defaults: { approvals: { deny: ["act"] } } }, { deny: ["read_file"] }],
+    ["the program", { workflows: { job: { approvals: { deny: ["read_file"] } } } }, { deny: ["act"] }],
+  ])("keep a rule of %s when the other has rules too", async ([, theirs, approvals]) => {
+    const config = folderWith({ "workflows.yaml": JSON.stringify(theirs) });
+    const { app, run, calls } = await calling([{ id: "a" }], {}, { approvals }, { config });
+    expect([await deniedBy(app, (await run()).id), calls]).toEqual([["approval"], []]);
   });
 
   test("let the operator's files overrule a workflow that is given in code", async () => {

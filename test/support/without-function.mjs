@@ -5,5 +5,5 @@ const { set } = Map.prototype;
 const lost = process.env.WITHOUT_FUNCTION.toLowerCase();
 
 Map.prototype.set = function (key, value) {
-  return key === lost && value?.trigger ? this : set.call(this, key, value);
+  return key === lost && typeof value === "function" ? this : set.call(this, key, value);
 };

@@ -11,9 +11,3 @@ export function storyOf({ events }: Run): Told[] {
     (event): event is Told => isStory(event) || (event.type === "note" && event.about === "output"),
   );
 }
-
-/** What the story begins with. A later turn's own `task` is its message, which comes in its place among the events. */
-export function firstTaskOf({ spec, plan }: Run): string {
-  const opening = plan.start.from === "conversation" ? spec.opening : "";
-  return /^<task>\n(.*?)\n<\/task>(\n\n<(sixphase|tool_output|material)|$)/s.exec(opening)?.[1] ?? spec.task;
-}

@@ -4,7 +4,8 @@ import { showAttachment } from "../../runs/attachments.js";
 import { isTold, type RunEvent } from "../../runs/events.js";
 import { recordOf } from "../../runs/record.js";
 import type { Run } from "../../runs/run.js";
-import { firstTaskOf, storyOf, type Told } from "./story.js";
+import { firstTaskOf } from "../../runs/spec.js";
+import { storyOf, type Told } from "./story.js";
 
 export type TrajectoryFormat = (typeof TRAJECTORY_FORMATS)[number];
 
@@ -39,7 +40,7 @@ export function trajectoryOf(run: Run, format: TrajectoryFormat): object {
   const attached = (run.spec.attachments ?? []).flatMap((one) => line("Attachment", showAttachment(one)));
   if (format === "react")
     return {
-      text: [`Task: ${firstTaskOf(run)}`, ...attached, ...storyOf(run).flatMap(asReact)].join("\n"),
+      text: [`Task: ${firstTaskOf(run.spec)}`, ...attached, ...storyOf(run).flatMap(asReact)].join("\n"),
       metadata,
     };
   const tools = run.transcript.tools.map(({ name, description, input_schema }) => ({

@@ -13,11 +13,12 @@ import { hasRepository } from "../../runs/no-repository.js";
 import { requireReady } from "../../runs/pin.js";
 import { recordOf } from "../../runs/record.js";
 import type { Run } from "../../runs/run.js";
+import { firstTaskOf } from "../../runs/spec.js";
 import { verdictOn } from "../../runs/verdict.js";
 import { clip } from "../../text.js";
 import type { JobServices } from "../services.js";
 import { failureClassSchema, type Label, readLabel, saveLabel } from "./labels.js";
-import { firstTaskOf, storyOf, type Told } from "./story.js";
+import { storyOf, type Told } from "./story.js";
 
 type Services = Pick<JobServices, "settings" | "secrets" | "store" | "budgets" | "loadConfig"> & {
   model: ModelClient;
@@ -107,7 +108,7 @@ function evidenceOf(run: Run): string {
     events: clip(lines.join("\n"), TRACE_CHARACTERS),
   };
   return [
-    tagged("task", clip(firstTaskOf(run), 8000)),
+    tagged("task", clip(firstTaskOf(run.spec), 8000)),
     ...Object.entries(material).flatMap(([kind, text]) => (text ? tagged("material", text, { kind }) : [])),
   ].join("\n\n");
 }

@@ -1,4 +1,4 @@
-import { findWorkflow } from "../../config/load.js";
+import { findWorkflow, findWorkflowAgain } from "../../config/load.js";
 import { canWrite, noWiderThan } from "../../config/narrowing.js";
 import type { ThinkingLevel } from "../../config/variants.js";
 import type { Workflow } from "../../config/workflows.js";
@@ -18,7 +18,7 @@ import {
 } from "../../runs/revisions.js";
 import type { InPull, Revision } from "../../runs/role.js";
 import type { Run } from "../../runs/run.js";
-import type { RunSpec } from "../../runs/spec.js";
+import { firstTaskOf, type RunSpec } from "../../runs/spec.js";
 import { topLevelOf } from "../../workspace/checkouts/source.js";
 import { checkpointOf, describeCommits, isAncestor } from "../../workspace/git/branch.js";
 import { hasCommit } from "../../workspace/git/history.js";
@@ -183,7 +183,7 @@ async function pinRevision(
     return resumed ? past : withoutFiles(past);
   });
   await store.copyImages(earlier.id, id, imagesOf(attachments));
-  return { ...spec, opening, attachments };
+  return { ...spec, opening, first_task: firstTaskOf(earlier.spec), attachments };
 }
 
 /** The config is today's: a permission that the operator has since taken away does not come back. */
@@ -193,7 +193,10 @@ function workflowFor(
   { max_cost_usd }: RevisionRequest,
   config: JobConfig,
 ): Workflow {
-  const configured = findWorkflow(config, branch.workflow);
+  const configured =
+    earlier?.spec.workflow.name === branch.workflow
+      ? findWorkflowAgain(config, earlier.spec.workflow)
+      : findWorkflow(config, branch.workflow);
   const workflow = branch.isNarrowed && earlier ? noWiderThan(earlier.spec.workflow, configured) : configured;
   if (!canWrite(workflow))
     throw new UserError(

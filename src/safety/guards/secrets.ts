@@ -64,15 +64,25 @@ export class Secrets {
       const isDistinctive = isServiceVariable(name)
         ? value.length >= 8
         : /^(?=.*\d)[^/\s]\S{15,}$/.test(value);
-      return SECRET_NAME.test(name) && isDistinctive ? [{ kind: name, value }] : [];
+      return SECRET_NAME.test(name) && isDistinctive ? spellingsOf({ kind: name, value }) : [];
     });
   }
 
   learn(secret: Secret): void {
-    if (!this.#known.some(({ value }) => value === secret.value)) this.#known.push(secret);
+    if (!this.#known.some(({ value }) => value === secret.value)) this.#known.push(...spellingsOf(secret));
   }
 
   find(text: string): Secret[] {
+    // In JSON, a secret that starts a line follows the letter of an escape, and so seems to start no word.
+    const unescaped = text.replace(/\\[nrt](?=\w)/g, "\n");
+    const found = this.#findIn(text);
+    if (unescaped === text) return found;
+    const isNew = ({ value }: Secret): boolean =>
+      text.includes(value) && !found.some((one) => one.value === value);
+    return [...found, ...this.#findIn(unescaped).filter(isNew)];
+  }
+
+  #findIn(text: string): Secret[] {
     const matching = (kind: string, pattern: RegExp): Secret[] =>
       (text.match(pattern) ?? []).map((value) => ({ kind, value }));
     return [
@@ -117,6 +127,11 @@ export class Secrets {
       JSON.stringify(data, (_key, value) => (typeof value === "string" ? this.redact(value) : value)),
     );
   }
+}
+
+/** As it is, and as JSON writes it. */
+function spellingsOf({ kind, value }: Secret): Secret[] {
+  return [...new Set([value, JSON.stringify(value).slice(1, -1)])].map((value) => ({ kind, value }));
 }
 
 /** A cluster's services have such names too, so a password that looks generated is still taken for a real one. */
