@@ -6,12 +6,13 @@ import { UserError } from "../errors.js";
 import { packageRoot } from "../package.js";
 import { ifExists } from "../system/files.js";
 import { type Guardrails, guardrailsFileSchema } from "./guardrails.js";
-import { findLack, guardsOfBoth, type InCode } from "./in-code.js";
+import { findLack, type InCode } from "./in-code.js";
 import { type McpServer, mcpFileSchema, requireKnownServers } from "./mcp.js";
 import { type ModelCatalog, modelsFileSchema } from "./models.js";
 import { suggest } from "./problems.js";
 import { cuesSchema, type Prompts } from "./prompts.js";
 import { type ServiceConfig, serviceFileSchema } from "./service.js";
+import { guardsOfBoth } from "./shared-guards.js";
 import {
   parseWorkflows,
   toolsNamedIn,
