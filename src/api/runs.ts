@@ -33,11 +33,6 @@ async function patchOf(run: Run, store: RunStore, workspaces: Workspaces): Promi
   const to = run.progress.checkpoint.tree;
   if (from === to) return Buffer.alloc(0);
   // A damaged patch can be made again from the checkpoints.
-  const stored = (): Promise<Buffer | undefined> => unlessDamaged(store.artifact(run.id, "patch"));
-  try {
-    return (await stored()) ?? (await (await workspaces.history(ownerOf(run))).patch(from, to));
-  } catch (error) {
-    // The run may have finished meanwhile, and removed the copy that was being read.
-    return (await stored()) ?? Promise.reject(error);
-  }
+  const stored = await unlessDamaged(store.artifact(run.id, "patch"));
+  return stored ?? workspaces.withHistory(ownerOf(run), (history) => history.patch(from, to));
 }

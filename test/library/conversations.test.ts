@@ -148,3 +148,13 @@ describe.concurrent("a chain", () => {
     await expect(next("../other")).rejects.toThrow("there is no run");
   });
 });
+
+test("a run's files can be read by many at once, just as it ends and clears up", async () => {
+  const app = await appWith([
+    { calls: [["write_file", { path: "a.txt", content: "A" }]] },
+    { answer: "Done." },
+  ]);
+  const { id } = await app.run({ task: "Write" });
+  const files = await Promise.all(Array.from({ length: 8 }, () => app.client.file(id, "a.txt")));
+  expect(files.map((bytes) => Buffer.from(bytes).toString())).toEqual(Array(8).fill("A"));
+});

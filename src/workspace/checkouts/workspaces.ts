@@ -69,16 +69,25 @@ export class Workspaces {
     return this.#inspections.share(JSON.stringify([repo, ref, remotes, commits]), look);
   }
 
-  /** An owner's commits, without its files. Safe to use while it is working. */
-  async history(owner: Owner, signal?: AbortSignal): Promise<History> {
+  /** An owner's commits, without its files, for one of its own steps. */
+  history(owner: Owner, signal?: AbortSignal): Promise<History> {
+    return this.withHistory(owner, async (history) => history, signal);
+  }
+
+  /** The same for anyone else. The owner may end at any moment, and its copy is not removed during `read`. */
+  async withHistory<T>(
+    owner: Owner,
+    read: (history: History) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
     const folder = await this.#folderOf(owner.id);
     const history = new History(folder, owner, this.owners, this.tokens);
-    await this.#exclusive(folder, async () => {
+    return this.#exclusive(folder, async () => {
       if (await mkdir(folder, { recursive: true, mode: 0o700 }))
         await writeFile(join(folder, BOOT), this.#boot);
       await history.catchUp(signal);
+      return read(history);
     });
-    return history;
   }
 
   /** For reading the commit that an owner starts at, which for a folder takes no copy. */
@@ -143,8 +152,10 @@ export class Workspaces {
     this.#checkouts.delete(id);
     this.#tidy.delete(id);
     const folder = await this.#folderOf(id);
-    killTagged(`SIXPHASE_WORKSPACE=${folder}`);
-    await removeFolder(folder);
+    await this.#exclusive(folder, async () => {
+      killTagged(`SIXPHASE_WORKSPACE=${folder}`);
+      await removeFolder(folder);
+    });
   }
 
   /** Removes the copies that are no longer needed. Only the machine on which the work ends removes its own at once. */
@@ -174,7 +185,7 @@ export class Workspaces {
     await removeFolder(folder);
   }
 
-  #exclusive(folder: string, work: () => Promise<void>): Promise<void> {
+  #exclusive<T>(folder: string, work: () => Promise<T>): Promise<T> {
     return this.#mutex.run(folder, () => withLock(`${folder}.lock`, work));
   }
 
