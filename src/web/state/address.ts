@@ -9,6 +9,8 @@ export interface Address {
 
 export const runLink = (id: string): string => `#/runs/${encodeURIComponent(id)}`;
 export const batchLink = (id: string): string => `#/features/${encodeURIComponent(id)}`;
+export const featureLink = (batchId: string, featureId: string): string =>
+  `${batchLink(batchId)}?feature=${encodeURIComponent(featureId)}`;
 export const evaluationLink = (id: string): string => `#/evaluations/${encodeURIComponent(id)}`;
 
 export function go(link: string): void {
