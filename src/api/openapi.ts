@@ -2,7 +2,7 @@ import { STATUS_CODES } from "node:http";
 import { z } from "zod";
 import { packageVersion } from "../package.js";
 import { NAMED_REPLIES, problemSchema } from "./replies.js";
-import type { Route } from "./route.js";
+import { HEADERS, type Route } from "./route.js";
 
 type Json = Record<string, unknown>;
 
@@ -29,12 +29,25 @@ export function describeApi(routes: readonly [name: string, route: Route][]): Js
 }
 
 function operation(name: string, route: Route): Json {
-  const { summary, path, query, headers = [], body, reply, alsoAs, needs, status = 200 } = route;
+  const {
+    summary,
+    description,
+    errors = {},
+    path,
+    query,
+    headers = [],
+    body,
+    reply,
+    alsoAs,
+    needs,
+    status = 200,
+  } = route;
   const { properties = {}, required = [] } = query ? inline(query.schema) : {};
   const text = { type: "string" };
   return {
     operationId: name,
     summary,
+    description,
     security: needs === "nothing" ? [] : [{ key: [needs] }],
     parameters: [
       ...[...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
@@ -50,7 +63,9 @@ function operation(name: string, route: Route): Json {
         schema,
       })),
       // OpenAPI tells of Accept through the media types of the responses.
-      ...headers.filter((name) => name !== "Accept").map((name) => ({ name, in: "header", schema: text })),
+      ...headers
+        .filter((name) => name !== "Accept")
+        .map((name) => ({ name, in: "header", description: HEADERS[name], schema: text })),
     ],
     ...(body && { requestBody: { required: true, content: content("application/json", body.schema) } }),
     responses: {
@@ -61,9 +76,14 @@ function operation(name: string, route: Route): Json {
           ...(alsoAs && { [alsoAs]: { schema: text } }),
         },
       },
-      default: { description: "What was wrong", content: content("application/problem+json", problemSchema) },
+      ...Object.fromEntries(Object.entries(errors).map(([status, when]) => [status, refusal(when)])),
+      default: refusal("What was wrong"),
     },
   };
+}
+
+function refusal(description: string): Json {
+  return { description, content: content("application/problem+json", problemSchema) };
 }
 
 function content(type: string, schema: z.ZodType): Json {

@@ -15,6 +15,8 @@ export interface Incoming {
 /** A query or a body: the schema that describes it, and how a handler's input is had from it. */
 export interface Part<T, Sent = unknown> {
   schema: z.ZodType<unknown, Sent>;
+  /** Of a body. */
+  maxBytes?: number;
   read(request: Incoming): Promise<T>;
 }
 
@@ -37,6 +39,7 @@ export function json<T, Sent>(
 ): Part<T, Sent> {
   return {
     schema,
+    maxBytes,
     async read(request) {
       const text = await readText(request, maxBytes);
       return parseJson(mayBeEmpty && !text.trim() ? "{}" : text, schema);
@@ -46,7 +49,7 @@ export function json<T, Sent>(
 
 /** A body that the handler passes on as it came, for its receiver to hold to the schema. */
 export function unparsed<Sent>(schema: z.ZodType<unknown, Sent>, maxBytes: number): Part<string, Sent> {
-  return { schema, read: (request) => readText(request, maxBytes) };
+  return { schema, maxBytes, read: (request) => readText(request, maxBytes) };
 }
 
 /** A body with its headers, for a handler that checks where it came from before it reads it. */
@@ -56,6 +59,7 @@ export function signed(
 ): Part<{ headers: Incoming["headers"]; body: string }> {
   return {
     schema,
+    maxBytes,
     read: async (request) => ({ headers: request.headers, body: await readText(request, maxBytes) }),
   };
 }
@@ -69,6 +73,7 @@ export function jsonWithAttachments<T extends { attachments?: unknown[] }, Sent>
   const maxBytes = MAX_BODY_BYTES + mostAttachedBytes * 1.4;
   return {
     schema,
+    maxBytes,
     async read(request) {
       const text = await readText(request, maxBytes);
       const isLarge = Buffer.byteLength(text) > MAX_BODY_BYTES;

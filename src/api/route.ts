@@ -11,10 +11,12 @@ export interface Route {
   /** The right that a caller must have. A route that needs `nothing` is open to all. */
   needs: Right | "nothing";
   summary: string;
+  /** What a caller should know besides, in a few sentences. */
+  description?: string;
   /** The run that `{id}` names is opened before the rest is read, so a 404 comes before a 400. */
   opensRun?: true;
   query?: Part<unknown>;
-  headers?: readonly string[];
+  headers?: readonly (keyof typeof HEADERS)[];
   body?: Part<unknown>;
   /** Of a success. Default: 200. */
   status?: 202;
@@ -23,7 +25,27 @@ export interface Route {
   reply?: z.ZodType;
   /** A media type that it answers with, other than JSON. */
   alsoAs?: string;
+  /** When it answers with each status, apart from `COMMON_ERRORS`. */
+  errors?: Record<number, string>;
 }
+
+export const HEADERS = {
+  "Idempotency-Key":
+    "A request that repeats this key gets the first one's result, whatever its body. Each caller has keys of their own.",
+  "Last-Event-ID": "The `seq` of the last event that the client has. It takes the place of `after`.",
+  Accept: "With `application/json`, the reply is a page of events and not a stream.",
+};
+
+export const COMMON_ERRORS: Record<number, string> = {
+  400: "The query, the body or the config is wrong. `detail` names the field or the file.",
+  401: "The request has no key, or one that the service does not know.",
+  403: "The caller lacks the right, or the repository is not under `SIXPHASE_REPOS`. `sixphase serve` also refuses a foreign `Host` or `Origin`.",
+  404: "There is no such route, run, batch or evaluation.",
+  405: "The route takes another method.",
+  409: "The stored data of the run, batch or evaluation is damaged. Lists go on without it, and say why under `unreadable`.",
+  413: "The body is over its limit.",
+  500: "The request failed, and can be tried again.",
+};
 
 /** An answer in the route's other media type. */
 export class Media {

@@ -16,7 +16,9 @@ export const NO_USAGE: Readonly<Usage> = {
 
 /** The most that calls whose cost is not known can have used. */
 export interface Hold {
+  /** The amount in dollars. */
   usd: number;
+  /** The amount in tokens. */
   tokens: number;
 }
 

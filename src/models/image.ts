@@ -3,10 +3,15 @@ import { imageSize } from "image-size";
 
 /** What is known of an image. Its bytes are stored apart, under `hash`. */
 export interface Image {
+  /** The hash that its bytes are stored under. */
   hash: string;
+  /** Its format. */
   media_type: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
+  /** Its width in pixels. */
   width: number;
+  /** Its height in pixels. */
   height: number;
+  /** Its size. */
   bytes: number;
 }
 

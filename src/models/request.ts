@@ -20,8 +20,11 @@ export interface ModelRequest {
 }
 
 export interface Fallback {
+  /** The provider that the fallback is reached through. */
   provider: NonNullable<Model["provider"]>;
+  /** The model that the workflow names. */
   in_place_of: string;
+  /** Why that one did not answer. */
   cause: FallbackCause;
 }
 

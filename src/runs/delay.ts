@@ -1,7 +1,10 @@
 import { z } from "zod";
 import type { RunEvent } from "./events.js";
 
-export const delaySchema = z.object({ reason: z.string(), since: z.string() });
+export const delaySchema = z.object({
+  reason: z.string().describe("What is being waited for."),
+  since: z.string().describe("When the wait began."),
+});
 export type Delay = z.infer<typeof delaySchema>;
 
 /** What a run waits for after an event. A delay lasts from its first failure until the run gets somewhere. */

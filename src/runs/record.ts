@@ -1,95 +1,197 @@
 import { z } from "zod";
+import { withMeanings } from "../config/meanings.js";
 import { fallbackCauseSchema } from "../config/models.js";
 import { thinkingLevelSchema, variantOf, variantSchema } from "../config/variants.js";
 import { STOP_REASONS } from "../loop/protocol.js";
 import { sessionSeconds } from "../workspace/session/meter.js";
 import { delaySchema } from "./delay.js";
+import { nextSchema, unreadableSchema } from "./page-schema.js";
 import { proofSchema, requirementSchema } from "./proof-schema.js";
 import { roleFields, roleFieldsSchema } from "./role.js";
 import type { Run } from "./run.js";
 
-export const runRecordSchema = z.object({
-  id: z.string(),
-  status: z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]),
-  stop_reason: z.enum(STOP_REASONS).nullable(),
-  requested_by: z.string().nullable(),
-  cancelled_by: z.string().nullable(),
-  task: z.string(),
-  /** Empty for a run with no repository. */
-  repo: z.string(),
-  base_commit: z.string(),
-  workflow: z.string(),
-  thinking_level: thinkingLevelSchema,
-  thinking_level_source: z.string(),
-  variant: variantSchema,
-  iterations: z.int(),
-  phase: z.string().nullable(),
-  /** Null unless the run is waiting for the model or a sandbox. */
-  delay: delaySchema.nullable(),
-  answer: z.string().nullable(),
-  /** Null unless the workflow has an `output_schema`. */
-  output: z.record(z.string(), z.unknown()).nullable(),
-  reasoning_summary: z.string().nullable(),
-  checks: z.array(z.string()),
-  verified: z.boolean().nullable(),
-  /** Whether the workflow's validator accepted the answer. Null if it has none, or the run has not ended. */
-  validated: z.boolean().nullable(),
-  proof: proofSchema.nullable(),
-  required_grade: requirementSchema.nullable(),
-  branch: z.string().nullable(),
-  /** The commit that the run left the branch at. Null for a revision that added none. */
-  commit: z.string().nullable(),
-  pull_request: z.string().nullable(),
-  ...roleFieldsSchema.shape,
-  /** The runs whose results it was given. */
-  from_runs: z.array(z.string()),
-  steered: z.boolean(),
-  critiques: z.object({ count: z.int(), revised: z.int() }),
-  shared_cap: z.boolean(),
-  in_outage: z.literal(true).optional(),
-  changed_files: z.array(z.string()),
-  flags: z.object({
-    tests_changed: z.array(z.string()),
-    check_definitions_changed: z.array(z.string()),
-    dependencies_changed: z.array(z.string()),
-  }),
-  cost_usd: z.number().nullable(),
-  unconfirmed_cost_usd: z.number(),
-  assumed_cost_usd: z.number().optional(),
-  max_cost_usd: z.number(),
-  /** How long its sandbox on Azure has been billed for, idling included. Null if it has had none. */
-  sandbox_seconds: z.int().nullable(),
-  context_budget: z.int(),
-  usage: z.object({
-    input_tokens: z.int(),
-    output_tokens: z.int(),
-    cache_creation_input_tokens: z.int(),
-    cache_read_input_tokens: z.int(),
-  }),
-  fallbacks: z.array(
-    z.object({
-      model: z.string(),
-      provider: z.string(),
-      in_place_of: z.string(),
-      cause: fallbackCauseSchema,
-      calls: z.int(),
-    }),
-  ),
-  pending_approvals: z.array(
-    z.object({
-      id: z.string(),
-      tool: z.string(),
-      input: z.unknown(),
-      reason: z.string(),
-      deadline: z.string(),
-    }),
-  ),
-  unread_messages: z.array(z.string()),
-  notices: z.array(z.string()),
-  error: z.string().nullable(),
-  created_at: z.string(),
-  finished_at: z.string().nullable(),
-});
+const stopReasonSchema = withMeanings(z.enum(STOP_REASONS), {
+  answered:
+    "The model answered, and nothing sent the answer back. Only this reason gives the status `completed`.",
+  max_iterations: "The run used all of its iterations.",
+  budget: "The next call did not fit a cap on dollars or tokens.",
+  stuck: "The agent kept repeating the same calls with the same results, even after it was told so.",
+  blocked: "The agent said that it could not go on, with `report_blocked`.",
+  checks_failed:
+    "The checks failed three times on the same files, or still failed when the iterations ran out.",
+  guardrail: "A rule in `guardrails.yaml` or a hook stopped the run.",
+  refused: "The model refused to act.",
+  model_error: "The model's API failed in a way that waiting would not mend.",
+  workspace_error:
+    "The checkout, its setup, the sandbox, an MCP server or the delivery of the branch failed.",
+  cancelled: "Someone cancelled the run.",
+}).meta({ title: "Stop reason", description: "Why a run ended." });
+
+export const runRecordSchema = z
+  .object({
+    id: z.string().describe("The run's id."),
+    status: z
+      .enum(["queued", "running", "waiting", "completed", "failed", "cancelled"])
+      .describe(
+        "Where the run stands. It is `waiting` while it needs a person's answer, and stays `running` during a delay.",
+      ),
+    stop_reason: stopReasonSchema.nullable().describe("Why the run ended. It is null until then."),
+    requested_by: z
+      .string()
+      .nullable()
+      .describe(
+        "The name of the caller who asked for it. It is null for a run from before names were recorded.",
+      ),
+    cancelled_by: z.string().nullable().describe("The name of the caller who cancelled it."),
+    task: z.string().describe("What was asked, with secrets redacted."),
+    repo: z.string().describe("The repository's path or URL. It is empty for a run with no repository."),
+    base_commit: z.string().describe("The commit that the run started at."),
+    workflow: z.string().describe("The name of its workflow."),
+    thinking_level: thinkingLevelSchema.describe("The level that it thinks at."),
+    thinking_level_source: z.string().describe("The rule that chose the level."),
+    variant: variantSchema.describe("The mode, the level and the thought mode as one name."),
+    iterations: z
+      .int()
+      .describe(
+        "The number of the latest iteration. A fork, a revision or a turn counts on from the run before it.",
+      ),
+    phase: z.string().nullable().describe("The phase that the run is in."),
+    delay: delaySchema
+      .nullable()
+      .describe("It is null unless the run is waiting for the model or a sandbox."),
+    answer: z.string().nullable().describe("The model's final answer."),
+    output: z
+      .record(z.string(), z.unknown())
+      .nullable()
+      .describe("The answer as a value. It is null unless the workflow has an `output_schema`."),
+    reasoning_summary: z.string().nullable().describe("Three to five sentences on how the run went."),
+    checks: z.array(z.string()).describe("The commands that its change has to pass."),
+    verified: z
+      .boolean()
+      .nullable()
+      .describe(
+        "It is true if the final files are graded `proven` or `unproven`, false if they are not, and null if there are no checks or nothing changed. A program's validator also counts. Its refusal gives false, and its acceptance gives true unless checks say otherwise or a repository has changed.",
+      ),
+    validated: z
+      .boolean()
+      .nullable()
+      .describe(
+        "Whether the program's validator accepted the answer. It is null if there is none, or the run has not ended.",
+      ),
+    proof: proofSchema
+      .nullable()
+      .describe("The grade of the final files. It is null if they were not graded."),
+    required_grade: requirementSchema.nullable().describe("The request's `require`."),
+    branch: z
+      .string()
+      .nullable()
+      .describe(
+        "The branch that holds the result, which a failed run keeps too. It is null if nothing changed, there is no repository, or that is a URL which is not published to.",
+      ),
+    commit: z
+      .string()
+      .nullable()
+      .describe("The commit that the run left its branch at. It is null for a revision that added none."),
+    pull_request: z.string().nullable().describe("The URL of its pull request."),
+    ...roleFieldsSchema.shape,
+    from_runs: z.array(z.string()).describe("The runs whose results it was given."),
+    steered: z
+      .boolean()
+      .describe("Whether a person took part, by a message or by being asked for an approval."),
+    critiques: z
+      .object({
+        count: z.int().describe("How many plans were critiqued."),
+        revised: z.int().describe("How many of them were sent back."),
+      })
+      .describe("What the critique made of its plans."),
+    shared_cap: z.boolean().describe("Whether it was ended by a cap that runs share, and not by its own."),
+    in_outage: z
+      .literal(true)
+      .optional()
+      .describe("It is present if the run's own cap went on calls that failed and may have been billed."),
+    changed_files: z
+      .array(z.string())
+      .describe("The paths that it added, changed or deleted. The list is filled when the run ends."),
+    flags: z
+      .object({
+        tests_changed: z
+          .array(z.string())
+          .describe("The tests that changed, which could have made the checks pass falsely."),
+        check_definitions_changed: z
+          .array(z.string())
+          .describe("The changed files that define what the checks do."),
+        dependencies_changed: z
+          .array(z.string())
+          .describe("The manifests and lockfiles whose packages changed."),
+      })
+      .describe("The changed files that need a person's eye."),
+    cost_usd: z
+      .number()
+      .nullable()
+      .describe(
+        "What its calls to models have cost, with those of the runs that it delegated to. It is null if a model has no price.",
+      ),
+    unconfirmed_cost_usd: z
+      .number()
+      .describe(
+        "The worst case of a call in flight and of any that may have been billed, plus an estimate for replies that broke off.",
+      ),
+    assumed_cost_usd: z
+      .number()
+      .optional()
+      .describe(
+        "What the shared caps count for its own calls to a model with no price. It is absent if there were none.",
+      ),
+    max_cost_usd: z.number().describe("Its own cap, in dollars."),
+    sandbox_seconds: z
+      .int()
+      .nullable()
+      .describe(
+        "How long its sandbox on Azure has been billed for, idling included. It is null if the run has had none.",
+      ),
+    context_budget: z.int().describe("The most tokens that its conversation may take."),
+    usage: z
+      .object({
+        input_tokens: z.int().describe("Input that was neither read from the cache nor written to it."),
+        output_tokens: z.int().describe("Output, which includes thinking."),
+        cache_creation_input_tokens: z.int().describe("Input that was written to the cache."),
+        cache_read_input_tokens: z.int().describe("Input that was read from the cache."),
+      })
+      .describe("The tokens that its calls have used."),
+    fallbacks: z
+      .array(
+        z.object({
+          model: z.string().describe("The model that answered."),
+          provider: z.string().describe("The provider that it was reached through."),
+          in_place_of: z.string().describe("The model that the workflow names."),
+          cause: fallbackCauseSchema.describe("Why the first model did not answer."),
+          calls: z.int().describe("How many calls it answered."),
+        }),
+      )
+      .describe("The calls that a fallback answered."),
+    pending_approvals: z
+      .array(
+        z.object({
+          id: z.string().describe("The approval's id, which an answer names."),
+          tool: z.string().describe("The tool that was called. It is `plan` for a review of the plan."),
+          input: z.unknown().describe("The call's input."),
+          reason: z.string().describe("Why a person is being asked."),
+          deadline: z.string().describe("When the call is denied for want of an answer."),
+        }),
+      )
+      .describe("What the run is waiting for a person to decide."),
+    unread_messages: z
+      .array(z.string())
+      .describe("The messages that were accepted, but that the run ended before reading."),
+    notices: z.array(z.string()).describe("What Sixphase has to tell the user about the run."),
+    error: z.string().nullable().describe("What went wrong, and what to do about it."),
+    created_at: z.string().describe("When it was asked for."),
+    finished_at: z.string().nullable().describe("When it ended."),
+  })
+  .meta({
+    title: "Run",
+    description: "A run's record. `sixphase show ID --json` prints it, and `GET /runs/{id}` returns it.",
+  });
 export type RunRecord = z.infer<typeof runRecordSchema>;
 
 export function recordOf(run: Run): RunRecord {
@@ -155,9 +257,8 @@ export function recordOf(run: Run): RunRecord {
 }
 
 export const runPageSchema = z.object({
-  runs: z.array(runRecordSchema),
-  next: z.string().optional(),
-  /** Why some stored runs are not in the list, or cannot go on. */
-  unreadable: z.array(z.string()).optional(),
+  runs: z.array(runRecordSchema).describe("The runs, newest first."),
+  next: nextSchema,
+  unreadable: unreadableSchema,
 });
 export type RunPage = z.infer<typeof runPageSchema>;

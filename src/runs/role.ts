@@ -143,14 +143,15 @@ export interface Grader {
   task: EvaluationTask;
 }
 
-/** What the workflow's flag said when the run started, and the run that is to shadow it, if one was drawn. */
 const experimentSchema = z.object({
-  flag: z.string(),
-  value: z.boolean(),
-  decided_by: z.string(),
-  shadow_run_id: z.string().nullable(),
-  /** The program's tools that have effects, which the shadow lacks. */
-  withheld_tools: z.array(z.string()).optional(),
+  flag: z.string().describe("The flag's name."),
+  value: z.boolean().describe("Whether the shadow's variant was live."),
+  decided_by: z.string().describe("Where that value came from."),
+  shadow_run_id: z.string().nullable().describe("The run that shadows this one, if one was drawn."),
+  withheld_tools: z
+    .array(z.string())
+    .optional()
+    .describe("The program's tools that have effects, which the shadow lacks."),
 });
 export type Experiment = z.infer<typeof experimentSchema>;
 
@@ -405,16 +406,47 @@ export function ledgerOfEvaluation(id: string): string {
 
 /** What a run's record says of its role. */
 export const roleFieldsSchema = z.object({
-  batch_id: z.string().nullable(),
-  forked_from: z.object({ run_id: z.string(), iteration: z.int() }).nullable(),
-  /** `of` is the run whose conversation it carries on, and `first` the run or batch that made the branch. */
-  revision: z.object({ branch: z.string(), first: z.string(), of: z.string().nullable() }).nullable(),
-  /** `first` is the run that began the conversation, and `of` the turn before this one. */
-  turn: z.object({ first: z.string(), of: z.string() }).nullable(),
-  parent_id: z.string().nullable(),
-  is_gate: z.boolean(),
-  trial: z.object({ kind: z.enum(["shadow", "evaluation", "deployment_check"]), of: z.string() }).nullable(),
-  experiment: experimentSchema.nullable(),
+  batch_id: z.string().nullable().describe("The feature batch that it is part of."),
+  forked_from: z
+    .object({
+      run_id: z.string().describe("The run that it carries on from."),
+      iteration: z.int().describe("The iteration at whose end it starts."),
+    })
+    .nullable()
+    .describe("It is null unless the run is a fork."),
+  revision: z
+    .object({
+      branch: z.string().describe("The branch that it adds to."),
+      first: z.string().describe("The run or batch that made the branch."),
+      of: z.string().nullable().describe("The run whose conversation it carries on."),
+    })
+    .nullable()
+    .describe("It is null unless the run is a revision."),
+  turn: z
+    .object({
+      first: z.string().describe("The run that began the conversation."),
+      of: z.string().describe("The turn before this one."),
+    })
+    .nullable()
+    .describe("It is null unless the run is a later turn of a conversation."),
+  parent_id: z.string().nullable().describe("The run that delegated this one."),
+  is_gate: z
+    .boolean()
+    .describe("Whether it only runs checks, with no model, as a gate, a sweep or a grader does."),
+  trial: z
+    .object({
+      kind: z.enum(["shadow", "evaluation", "deployment_check"]).describe("What it is part of."),
+      of: z
+        .string()
+        .describe("The run that it shadows, the id of its evaluation, or the name of its script."),
+    })
+    .nullable()
+    .describe("It is null unless the run is only there as evidence."),
+  experiment: experimentSchema
+    .nullable()
+    .describe(
+      "What the workflow's flag said as the run started. It is null unless the workflow has a `shadow`.",
+    ),
 });
 
 export function roleFields(role: Role): z.infer<typeof roleFieldsSchema> {

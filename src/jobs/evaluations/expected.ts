@@ -8,11 +8,14 @@ import { firstLine } from "../../text.js";
 
 const phrase = z.union([z.string().regex(/\S/, "cannot be empty."), z.number()]);
 
-/** Part of the output, or else the words that the answer must hold. */
-export const expectedSchema = z.union(
-  [z.record(z.string(), z.unknown()), phrase, z.array(phrase).min(1, "cannot be empty.")],
-  "must be a part of the output, or the text or texts that the answer must hold.",
-);
+export const expectedSchema = z
+  .union(
+    [z.record(z.string(), z.unknown()), phrase, z.array(phrase).min(1, "cannot be empty.")],
+    "must be a part of the output, or the text or texts that the answer must hold.",
+  )
+  .describe(
+    "What the result must be, or `{}` for any answer if the task has `hidden_checks`. With an `output_schema` it is a map: other keys are ignored, a list must match item by item, `null` also matches a missing key, and any other value must match exactly. Without one it is a text, a number or a list of them, each of which the answer must hold as whole words, in any case.",
+  );
 export type Expected = z.infer<typeof expectedSchema>;
 
 const LONGEST_SHOWN = 200;

@@ -2,7 +2,9 @@ import type { Remotes } from "../../config/remotes.js";
 import type { Source } from "./location.js";
 
 export interface Checkpoint {
+  /** The git commit. */
   commit: string;
+  /** Its tree. */
   tree: string;
 }
 
