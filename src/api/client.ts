@@ -56,6 +56,10 @@ export class ServiceError extends Error {
   constructor(
     message: string,
     readonly status: number,
+    /** The message without the field's name, and without any command to type. */
+    readonly reason: string = message,
+    /** The field of the request that is at fault. */
+    readonly field?: string,
   ) {
     super(message);
   }
@@ -310,12 +314,13 @@ export class Client {
     const { status } = reply;
     if (status >= 200 && status < 300) return reply;
 
-    const problem: { detail?: string } | undefined = await reply
+    const problem: { detail?: string; reason?: string; field?: string } | undefined = await reply
       .text()
       .then(JSON.parse)
       .catch(() => undefined);
-    const hint = status === 401 ? " Check SIXPHASE_KEY." : "";
-    throw new ServiceError(problem?.detail ?? `${url} answered ${status}.${hint}`, status);
+    if (problem?.detail) throw new ServiceError(problem.detail, status, problem.reason, problem.field);
+    const reason = `${url} answered ${status}.`;
+    throw new ServiceError(status === 401 ? `${reason} Check SIXPHASE_KEY.` : reason, status, reason);
   }
 }
 

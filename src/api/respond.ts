@@ -79,8 +79,8 @@ export async function respond<Name extends RouteName>(
     // Checkouts and caches are in the data folder too, and are not reached through the store.
     const { home } = await call.platform.settings();
     const error = messageOf(thrown).includes(home) ? explainFolderError(home, thrown) : thrown;
-    if (error instanceof UserError || error instanceof FolderError)
-      return problem(error.status, error.message);
+    if (error instanceof UserError) return problem(error.status, error.message, error);
+    if (error instanceof FolderError) return problem(error.status, error.message);
     log(error);
     await (await call.platform.telemetry()).failed(error, name);
     return problem(500, `The request failed, and can be tried again: ${messageOf(error)}`);

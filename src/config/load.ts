@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
-import { UserError } from "../errors.js";
+import { FieldError, UserError } from "../errors.js";
 import { packageRoot } from "../package.js";
 import { ifExists } from "../system/files.js";
 import { type Guardrails, guardrailsFileSchema } from "./guardrails.js";
@@ -97,7 +97,7 @@ export function configLoader<Service extends z.ZodRawShape, Flow extends z.ZodRa
 export function findWorkflow<Found>({ workflows }: { workflows: Map<string, Found> }, name: string): Found {
   const workflow = workflows.get(name);
   if (workflow) return workflow;
-  throw new UserError(`workflow: there is no "${name}". ${suggest(name, [...workflows.keys()])}`);
+  throw new FieldError("workflow", `there is no "${name}". ${suggest(name, [...workflows.keys()])}`);
 }
 
 /** Today's form of an earlier run's workflow. The files alone may name a program's workflow, but they do not have it. */

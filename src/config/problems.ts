@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { messageOf, UserError } from "../errors.js";
+import { FieldError, messageOf, UserError } from "../errors.js";
 import { suggest } from "./choices.js";
 
 export { suggest };
@@ -14,6 +14,8 @@ export interface Problem {
 export type Checked<T> = { ok: true; value: T } | { ok: false; problem: Problem };
 
 const UNEXPLAINED = "Invalid input";
+
+const UNITS: Record<string, string> = { string: "characters", array: "items" };
 
 /** Parses with zod, and words the most telling failure for a person or a model. */
 export function check<T>(schema: z.ZodType<T>, input: unknown): Checked<T> {
@@ -42,8 +44,9 @@ function worded<T>(result: z.ZodSafeParseResult<T>): Checked<T> {
 /** As `check`, for input whose sender is to be told what is wrong with it. */
 export function parse<T>(schema: z.ZodType<T>, input: unknown): T {
   const result = check(schema, input);
-  if (!result.ok) throw new UserError(describeProblem(result.problem));
-  return result.value;
+  if (result.ok) return result.value;
+  const { path, message } = result.problem;
+  throw path.length > 0 ? new FieldError(path.map(String).join("."), message) : new UserError(message);
 }
 
 export function describeProblem({ path, message }: Problem): string {
@@ -65,8 +68,23 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
     return `unknown key. ${suggest(issue.keys[0] ?? "", Object.keys(issue.inst.shape))}`;
   }
   if (issue.input === undefined) return "is required.";
-  if (issue.code === "invalid_value") {
-    return `${JSON.stringify(issue.input)} is not allowed. ${suggest(String(issue.input), issue.values.map(String))}`;
+  switch (issue.code) {
+    case "invalid_value":
+      return `${JSON.stringify(issue.input)} is not allowed. ${suggest(String(issue.input), issue.values.map(String))}`;
+    case "invalid_type":
+      return issue.expected === "int" ? "must be a whole number." : undefined;
+    case "too_small":
+      if (issue.origin in UNITS && issue.minimum === 1) return "cannot be empty.";
+      return bound(issue.origin, issue.inclusive ? "at least" : "more than", issue.minimum);
+    case "too_big":
+      return bound(issue.origin, issue.inclusive ? "at most" : "less than", issue.maximum);
+    default:
+      return undefined;
   }
-  return undefined;
+}
+
+function bound(origin: string, relation: string, limit: number | bigint): string {
+  return origin in UNITS
+    ? `must have ${relation} ${limit} ${UNITS[origin]}.`
+    : `must be ${relation} ${limit}.`;
 }

@@ -6,7 +6,7 @@ import { type Config, configLoader } from "../config/load.js";
 import { webUrl } from "../config/service.js";
 import { variantSchema } from "../config/variants.js";
 import type { Workflow } from "../config/workflows.js";
-import { UserError } from "../errors.js";
+import { FieldError, UserError } from "../errors.js";
 import { requirementSchema } from "../runs/proof-schema.js";
 import { forgeSchema, listingsIn } from "./listings.js";
 
@@ -95,8 +95,9 @@ export function jobConfigLoader(
 /** Leaving a run unattended must not be a way round the operator's review. */
 export function requireNoPlanReview({ name, plan_review }: Workflow): void {
   if (plan_review)
-    throw new UserError(
-      `unattended: the workflow "${name}" has plan_review, so it can change nothing without a person. Attend it, or use another workflow.`,
+    throw new FieldError(
+      "unattended",
+      `the workflow "${name}" has plan_review, so it can change nothing without a person. Attend it, or use another workflow.`,
     );
 }
 

@@ -14,10 +14,10 @@ export async function isJobCancelled(storage: Storage, id: string): Promise<bool
 }
 
 export async function damageOfJob(storage: Storage, id: string, damage: DamagedError): Promise<DamagedError> {
-  const remedy = (await isJobCancelled(storage, id))
-    ? 'It has been cancelled, and "sixphase prune" removes it once it is old enough.'
-    : `Restore it from a backup, or give it up with "sixphase cancel ${id}".`;
-  return damage.of(`${isBatchId(id) ? "Batch" : "Evaluation"} ${id}`, remedy);
+  const owner = `${isBatchId(id) ? "Batch" : "Evaluation"} ${id}`;
+  return (await isJobCancelled(storage, id))
+    ? damage.of(owner, "It has been cancelled.", '"sixphase prune" removes it once it is old enough.')
+    : damage.of(owner, "Restore it from a backup.", `Or give it up with "sixphase cancel ${id}".`);
 }
 
 function markOf(id: string): string {

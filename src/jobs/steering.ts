@@ -24,7 +24,7 @@ export interface Decision {
 
 export class RunEnded extends UserError {
   constructor({ id }: Run) {
-    super(`Run ${id} has ended. Follow it up with: sixphase fork ${id} "…"`, 409);
+    super(`Run ${id} has ended.`, 409, { inTerminal: `Follow it up with: sixphase fork ${id} "…"` });
   }
 }
 

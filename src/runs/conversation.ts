@@ -60,10 +60,9 @@ async function latestTurn(store: RunStore, line: BranchOf, named: Run): Promise<
   const latest: Run = (await revisionsOf(store, line).next()).value ?? named;
   const { id, progress } = latest;
   if (!progress.finished)
-    throw new UserError(
-      `Run ${id} is still answering. Wait for it, or write to it with: sixphase send ${id} "…"`,
-      409,
-    );
+    throw new UserError(`Run ${id} is still answering. Wait for it, or send it a message.`, 409, {
+      inTerminal: `To write to it: sixphase send ${id} "…"`,
+    });
   // Its task may be one that a guardrail has blocked.
   if (progress.iteration === 0)
     throw new UserError(

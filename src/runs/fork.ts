@@ -4,7 +4,7 @@ import { noWiderThan } from "../config/narrowing.js";
 import { findRemote } from "../config/remotes.js";
 import type { Settings } from "../config/settings.js";
 import type { ThinkingLevel } from "../config/variants.js";
-import { UserError } from "../errors.js";
+import { FieldError, UserError } from "../errors.js";
 import { readCommitStyle } from "../workspace/git/authorship.js";
 import { tipAt } from "../workspace/git/branch.js";
 import { accessTo } from "../workspace/git/credentials.js";
@@ -45,13 +45,15 @@ export async function forkRun(
   const { iteration = parent.progress.iteration } = request;
   if (parent.plan.cannotFork) throw new UserError(`Run ${parent.id} ${parent.plan.cannotFork}.`, 409);
   if (iteration > parent.progress.iteration)
-    throw new UserError(
-      `iteration: run ${parent.id} has no iteration ${iteration}. Choose from 0 to ${parent.progress.iteration}.`,
+    throw new FieldError(
+      "iteration",
+      `run ${parent.id} has no iteration ${iteration}. Choose from 0 to ${parent.progress.iteration}.`,
     );
   const { start, onto } = parent.plan;
   if (onto && start.from === "conversation" && iteration < start.iteration)
-    throw new UserError(
-      `iteration: run ${parent.id} took up its branch after iteration ${start.iteration}. For an earlier one, fork run ${start.runId}.`,
+    throw new FieldError(
+      "iteration",
+      `run ${parent.id} took up its branch after iteration ${start.iteration}. For an earlier one, fork run ${start.runId}.`,
     );
 
   const { message } = request;

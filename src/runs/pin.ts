@@ -9,7 +9,7 @@ import type { Settings } from "../config/settings.js";
 import { loadSkills } from "../config/skills.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import type { Workflow } from "../config/workflows.js";
-import { UserError } from "../errors.js";
+import { FieldError, UserError } from "../errors.js";
 import { outputFormatOf } from "../models/output-format.js";
 import { PROVIDERS } from "../models/providers.js";
 import { tagged } from "./markup.js";
@@ -64,7 +64,8 @@ export async function pinWorkflow<Cue extends string>(
   place?: { hasRepository: boolean },
 ): Promise<PinnedWorkflow<Cue>> {
   const lack = config.findLack(workflow);
-  if (lack) throw new UserError(`workflow: "${workflow.name}" ${lack}. Start it from the program that does.`);
+  if (lack)
+    throw new FieldError("workflow", `"${workflow.name}" ${lack}. Start it from the program that does.`);
   const servers = Object.entries(config.mcpServers).filter(([name]) => workflow.mcp_servers?.includes(name));
   for (const [name, server] of servers)
     requireSoundCredentials(name, server, settings.env, (text) => secrets.find(text));

@@ -16,8 +16,8 @@ export interface BranchOf {
 }
 
 export class BranchBusy extends UserError {
-  constructor(message: string) {
-    super(message, 409);
+  constructor(reason: string, inTerminal?: string) {
+    super(reason, 409, { inTerminal });
   }
 }
 
@@ -53,7 +53,8 @@ export async function requireNoRevisionUnderWay(store: RunStore, branch: BranchO
   for await (const { id, progress } of revisionsOf(store, branch))
     if (!progress.finished)
       throw new BranchBusy(
-        `Run ${id} is revising ${branch.name}. Wait for it, write to it with "sixphase send ${id}", or cancel it.`,
+        `Run ${id} is revising ${branch.name}. Wait for it, send it a message, or cancel it.`,
+        `To write to it: sixphase send ${id} "…"`,
       );
 }
 

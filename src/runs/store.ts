@@ -300,7 +300,7 @@ export class RunStore {
       (await orDamage(getDocument<Message>(this.storage, key, MESSAGE_SHAPE))) ??
       new DamagedError(key, "is missing");
     if (stored instanceof DamagedError)
-      throw stored.of(`A message to run ${id}`, `Send it again with: sixphase fork ${id} "…"`);
+      throw stored.of(`A message to run ${id}`, "Fork the run to send it again.");
     return stored;
   }
 
@@ -377,10 +377,17 @@ export class RunStore {
     const result = await orDamage(read());
     if (!(result instanceof DamagedError)) return result;
     this.#opened.forget(id);
-    const remedy = (await this.isOver(id))
-      ? 'The run is over. Restore the file from a backup, or let "sixphase prune" remove the run.'
-      : `Restore it from a backup and the run goes on, or give the run up with "sixphase cancel ${id}".`;
-    throw result.of(`Run ${id}`, remedy);
+    if (await this.isOver(id))
+      throw result.of(
+        `Run ${id}`,
+        "The run is over. Restore the file from a backup.",
+        'Or let "sixphase prune" remove the run.',
+      );
+    throw result.of(
+      `Run ${id}`,
+      "Restore it from a backup and the run goes on.",
+      `Or give the run up with "sixphase cancel ${id}".`,
+    );
   }
 }
 
@@ -398,7 +405,7 @@ function knownStepKey(id: string): string {
 }
 
 function missing(id: string): never {
-  throw new UserError(`There is no run "${id}". "sixphase list" shows the ids.`, 404);
+  throw new UserError(`There is no run "${id}".`, 404, { inTerminal: '"sixphase list" shows the ids.' });
 }
 
 /** Only the marks in `unfinished/` count toward the service's limit. */

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { UserError } from "../errors.js";
+import { FieldError, type UserError } from "../errors.js";
 import { BYTES_PER_TOKEN } from "../models/cost.js";
 import { imageTokens, inspectImage } from "../models/image.js";
 import type { Attachment } from "./attachments.js";
@@ -37,7 +37,7 @@ export function acceptAttachments(
   for (const upload of uploads) {
     const name = secrets.redact(upload.name);
     const refuse = (why: string, status?: number): UserError =>
-      new UserError(`attachments: ${name} ${why}`, status);
+      new FieldError("attachments", `${name} ${why}`, status);
     const bytes = decode(upload.data);
     if (!bytes) throw refuse("is not in base64.");
     bytesSoFar += bytes.length;

@@ -12,13 +12,16 @@ export class DamagedError extends UserError {
     /** What it is part of, such as "Run zz4h0k2mq7c1xa". */
     readonly owner?: string,
     remedy: string = USUAL_REMEDY,
+    inTerminal?: string,
   ) {
-    super(`${owner ?? "Stored data"} is damaged: ${key} ${flaw}. It has been left as it is. ${remedy}`, 409);
+    super(`${owner ?? "Stored data"} is damaged: ${key} ${flaw}. It has been left as it is. ${remedy}`, 409, {
+      inTerminal,
+    });
   }
 
   /** The same damage, as told by a caller that knows whose it is and what can be done about it. */
-  of(owner: string, remedy: string): DamagedError {
-    return new DamagedError(this.key, this.flaw, owner, remedy);
+  of(owner: string, remedy: string, inTerminal?: string): DamagedError {
+    return new DamagedError(this.key, this.flaw, owner, remedy, inTerminal);
   }
 }
 

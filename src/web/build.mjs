@@ -1,13 +1,10 @@
 // Bundles the page into dist/web, where src/api/page.ts serves it from.
 
-import { readFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { build } from "esbuild";
 
-const notices = ["preact", "diff", "eventsource-parser"].map(
-  (name) => `/*! ${name}\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}*/`,
-);
-
-await build({
+const { metafile } = await build({
   entryPoints: ["app.tsx", "app.css", "index.html", "icon.svg"].map((name) => `src/web/${name}`),
   outdir: "dist/web",
   loader: { ".html": "copy", ".svg": "copy" },
@@ -15,6 +12,17 @@ await build({
   minify: true,
   format: "esm",
   target: "es2023",
-  footer: { js: notices.join("\n") },
+  metafile: true,
   logLevel: "warning",
 });
+
+const packages = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+);
+for (const folder of packages) {
+  const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+  appendFileSync(
+    "dist/web/app.js",
+    `/*! ${basename(folder)}\n${readFileSync(join(folder, licence), "utf8")}*/\n`,
+  );
+}

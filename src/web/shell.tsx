@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { RunRecord } from "../runs/record.js";
 import { EvaluationList } from "./evaluations/evaluation-list.js";
 import { EvaluationView } from "./evaluations/evaluation-view.js";
@@ -9,8 +9,10 @@ import { Failure, Notice } from "./parts/notice.js";
 import { RunView } from "./run/run-view.js";
 import { loadUnfinished, RunList } from "./runs/run-list.js";
 import { type Address, useAddress } from "./state/address.js";
+import { keepFocusWithin } from "./state/focus.js";
 import { useLoaded } from "./state/polling.js";
 import { useSession } from "./state/session.js";
+import { TitleContext } from "./state/title.js";
 import { ThemePicker } from "./theme.js";
 
 interface Overview {
@@ -62,10 +64,13 @@ export function Shell(): JSX.Element {
   const waiting = unfinished.filter(({ status }) => status === "waiting").length;
   const section = SECTIONS.get(address.section);
 
+  const [title, setTitle] = useState<string>();
+
   useEffect(() => {
-    const place = [address.id, section?.label, "Sixphase"].filter(Boolean).join(" · ");
+    const place = [title, section?.label, "Sixphase"].filter(Boolean).join(" · ");
     document.title = waiting > 0 ? `(${waiting}) ${place}` : place;
-  }, [waiting, section, address.id]);
+  }, [waiting, section, title]);
+  useEffect(() => (main.current ? keepFocusWithin(main.current) : undefined), []);
   useEffect(() => {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
@@ -103,9 +108,11 @@ export function Shell(): JSX.Element {
         {error !== undefined && (
           <Failure error={error} lead="Reconnecting. What you see may be out of date." />
         )}
-        {section?.view(address, { unfinished, isOnline: error === undefined }) ?? (
-          <Notice tone="warn">There is nothing at this address.</Notice>
-        )}
+        <TitleContext.Provider value={setTitle}>
+          {section?.view(address, { unfinished, isOnline: error === undefined }) ?? (
+            <Notice tone="warn">There is nothing at this address.</Notice>
+          )}
+        </TitleContext.Provider>
       </main>
     </>
   );

@@ -3,7 +3,7 @@
 import { canWrite, hasNetwork } from "../../config/narrowing.js";
 import { type Settings, usesSessions } from "../../config/settings.js";
 import type { Workflow } from "../../config/workflows.js";
-import { UserError } from "../../errors.js";
+import { FieldError, UserError } from "../../errors.js";
 import type { PinnedWorkflow } from "../../runs/pin.js";
 import type { Workspaces } from "../../workspace/checkouts/workspaces.js";
 import { findMisfit, takesAny } from "./expected.js";
@@ -16,8 +16,9 @@ export function requireMeasurable(
 ): void {
   for (const { id, expected, hidden_checks = [] } of tasks) {
     if (expected === undefined && !canWrite(workflow))
-      throw new UserError(
-        `workflow: "${workflow.name}" cannot change files, so there would be nothing to grade. Say what its answer must be with "expected", which the task ${id} lacks.`,
+      throw new FieldError(
+        "workflow",
+        `"${workflow.name}" cannot change files, so there would be nothing to grade. Say what its answer must be with "expected", which the task ${id} lacks.`,
       );
     const misfit = expected !== undefined && findMisfit(expected, workflow);
     if (misfit) throw new UserError(`${id}: ${misfit}`);

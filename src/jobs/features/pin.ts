@@ -4,7 +4,7 @@ import { featuresBranch } from "../../config/commits.js";
 import { findWorkflow } from "../../config/load.js";
 import { narrow } from "../../config/narrowing.js";
 import type { Workflow } from "../../config/workflows.js";
-import { UserError } from "../../errors.js";
+import { FieldError, UserError } from "../../errors.js";
 import { type PinnedWorkflow, pinWorkflow, productOf, requireReady, runsChecks } from "../../runs/pin.js";
 import type { Requirement } from "../../runs/proof.js";
 import { requireNotCheckedOut } from "../../workspace/git/branch.js";
@@ -50,7 +50,7 @@ export async function pinBatch(request: BatchRequest, services: Services): Promi
   const config = await services.loadConfig();
   const { known_failures } = request;
   if (request.spec_data !== undefined && !request.spec)
-    throw new UserError("spec_data: name the file with spec.");
+    throw new FieldError("spec_data", "name the file with spec.");
   const { features } = config.service;
   // A request can be stricter than the operator, and never laxer.
   const require = features.require === "proven" ? "proven" : (request.require ?? features.require);
@@ -152,8 +152,9 @@ async function pinAgents(
 
   const builder = writing(workflow ?? config.service.features.workflow);
   if (!runsChecks(builder))
-    throw new UserError(
-      `workflow: "${builder.name}" cannot build features, since it ${productOf(builder) ? "makes something else" : "cannot write"}.`,
+    throw new FieldError(
+      "workflow",
+      `"${builder.name}" cannot build features, since it ${productOf(builder) ? "makes something else" : "cannot write"}.`,
     );
   const agents = { coder: await pin(builder), critic: await pin(reading("critic")) };
   if (spec === undefined) return agents;
@@ -183,7 +184,8 @@ async function placeSpec(
   const file = placeOfSpec(given, within, bytes !== undefined);
   const start = await startOf(opened);
   const [own, carried] = [await fileAt(git, at.commit, file), await fileAt(git, start.commit, file)];
-  if (!bytes && !own && !carried) throw new UserError(`spec: ${at.repo} has no file ${file} in ${at.ref}.`);
+  if (!bytes && !own && !carried)
+    throw new FieldError("spec", `${at.repo} has no file ${file} in ${at.ref}.`);
   const text = bytes && textOfSpec({ file, bytes });
   const isAsGiven = (version?: Buffer): boolean =>
     String(version)

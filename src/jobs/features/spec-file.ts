@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import { type CommitStyle, featuresBranch } from "../../config/commits.js";
 import type { Settings } from "../../config/settings.js";
-import { UserError } from "../../errors.js";
+import { FieldError } from "../../errors.js";
 import { FROZEN_IN_A_BATCH } from "../../runs/role.js";
 import type { Secrets } from "../../safety/guards/secrets.js";
 import { makeCommit, readCommitStyle } from "../../workspace/git/authorship.js";
@@ -30,20 +30,21 @@ export function placeOfSpec(given: string, within: string, hasContent: boolean):
   const isReserved =
     /(^|\/)\.git(\/|$)|\p{Cc}/iu.test(file) || FROZEN_IN_A_BATCH.files.includes(file.toLowerCase());
   if ((isOutside && !hasContent) || isReserved)
-    throw new UserError(`spec: ${JSON.stringify(given)} is not a place for a spec in the repository.`);
+    throw new FieldError("spec", `${JSON.stringify(given)} is not a place for a spec in the repository.`);
   return file;
 }
 
 export function textOfSpec({ file, bytes }: SpecFile): string {
   if (bytes.length > MOST_SPEC_BYTES)
-    throw new UserError(
-      `spec: ${file} is over the limit of ${MOST_SPEC_BYTES} bytes. Split it, and build a part at a time.`,
+    throw new FieldError(
+      "spec",
+      `${file} is over the limit of ${MOST_SPEC_BYTES} bytes. Split it, and build a part at a time.`,
       413,
     );
   const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
   if (/[\0\uFFFD]|^%PDF-/.test(text))
-    throw new UserError(`spec: ${file} is not UTF-8 text. Save it as UTF-8 text.`);
-  if (!text.trim()) throw new UserError(`spec: ${file} is empty.`);
+    throw new FieldError("spec", `${file} is not UTF-8 text. Save it as UTF-8 text.`);
+  if (!text.trim()) throw new FieldError("spec", `${file} is empty.`);
   return text;
 }
 
@@ -56,8 +57,9 @@ export async function commitSpec(
 ): Promise<string> {
   const [secret] = secrets.find(textOfSpec(spec));
   if (secret)
-    throw new UserError(
-      `spec: ${spec.file} holds a secret (${secret.kind}), so Sixphase will not commit it. Take that out.`,
+    throw new FieldError(
+      "spec",
+      `${spec.file} holds a secret (${secret.kind}), so Sixphase will not commit it. Take that out.`,
     );
   const { git, at } = branches;
   const message = "Add the spec\n\nSixphase-Commit: spec\n";

@@ -44,10 +44,12 @@ export async function branchOf(id: string, services: Services): Promise<OwnBranc
 
   const { finished } = run.progress;
   if (!finished)
-    throw new UserError(`Run ${id} is still under way. Write to it with: sixphase send ${id} "…"`, 409);
+    throw new UserError(`Run ${id} is still under way.`, 409, {
+      inTerminal: `Write to it with: sixphase send ${id} "…"`,
+    });
   if (!finished.branch) {
-    const other = run.plan.cannotFork ? "" : ` Follow it up with: sixphase fork ${id} "…"`;
-    throw new UserError(`Run ${id} made no branch, so there is nothing to revise.${other}`, 409);
+    const inTerminal = run.plan.cannotFork ? "" : `Follow it up with: sixphase fork ${id} "…"`;
+    throw new UserError(`Run ${id} made no branch, so there is nothing to revise.`, 409, { inTerminal });
   }
   return branchOfRun(run, finished.branch);
 }

@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { type Profile, stating } from "../../config/repository.js";
-import { UserError } from "../../errors.js";
+import { FieldError, UserError } from "../../errors.js";
 import { originOf } from "../../runs/owner.js";
 import type { Onto } from "../../runs/plan.js";
 import { atMost } from "../../runs/proof.js";
@@ -53,8 +53,9 @@ export async function survey(
       409,
     );
   if (update && !baseTip)
-    throw new UserError(
-      `update: ${at.repo} has no branch ${branch.base ?? "main"} to bring ${branch.name} up to date with.`,
+    throw new FieldError(
+      "update",
+      `${at.repo} has no branch ${branch.base ?? "main"} to bring ${branch.name} up to date with.`,
     );
   // A guess at the base is good enough to be asked for, but not to be merged unasked.
   const wish = branch.base === undefined && at.kind === "folder" ? Boolean(update) : update;
@@ -131,7 +132,7 @@ async function planMerge(
 ): Promise<Pick<Survey, "merges" | "notice">> {
   const name = nameOfBase(branch);
   if (update && !from)
-    throw new UserError(`update: ${branch.name} has no commit in common with ${name}.`, 409);
+    throw new FieldError("update", `${branch.name} has no commit in common with ${name}.`, 409);
   if (update === false || !from || (await isAncestor(git, baseTip, at.commit))) return {};
   const merge = await mergeTrees(git, { base: from, ours: baseTip, theirs: at.commit });
   if (!update && merge.conflicts.length === 0) return {};
@@ -146,7 +147,7 @@ async function planMerge(
   ];
   if (beyond.length === 0) return { merges: { name, commit: baseTip, from, files } };
   const why = `Both branches have changed ${atMost(10, beyond).join(", ")}, which no agent can merge. Merge ${name} into ${branch.name} yourself.`;
-  if (update) throw new UserError(`update: ${why}`, 409);
+  if (update) throw new FieldError("update", `${why}`, 409);
   return { notice: why };
 }
 

@@ -1,4 +1,4 @@
-import { UserError } from "../../errors.js";
+import { FieldError } from "../../errors.js";
 import type { RunStore } from "../../runs/store.js";
 import type { Upload } from "../../runs/uploads.js";
 
@@ -7,11 +7,12 @@ export function resultsOf(ids: readonly string[], store: RunStore): Promise<Uplo
   return Promise.all(
     ids.map(async (id) => {
       const record = await store.record(id);
-      if (!record) throw new UserError(`from_runs: there is no run ${JSON.stringify(id)}.`);
+      if (!record) throw new FieldError("from_runs", `there is no run ${JSON.stringify(id)}.`);
       const { status, workflow, output, answer, verified, reasoning_summary } = record;
       if (status !== "completed")
-        throw new UserError(
-          `from_runs: run ${id} is ${status}, and only a completed run has a result to pass on.`,
+        throw new FieldError(
+          "from_runs",
+          `run ${id} is ${status}, and only a completed run has a result to pass on.`,
           409,
         );
       const result = { workflow, ...(output ? { output } : { answer }), verified, reasoning_summary };

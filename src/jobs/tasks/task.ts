@@ -3,7 +3,7 @@ import { canWrite } from "../../config/narrowing.js";
 import { type Profile, stating } from "../../config/repository.js";
 import { effortOf, type ThinkingLevel, type Variant } from "../../config/variants.js";
 import type { Workflow } from "../../config/workflows.js";
-import { UserError } from "../../errors.js";
+import { FieldError, UserError } from "../../errors.js";
 import { newRunId } from "../../runs/id.js";
 import { tagged } from "../../runs/markup.js";
 import { privateStart } from "../../runs/no-repository.js";
@@ -67,7 +67,7 @@ export async function pinTask(
 ): Promise<RunSpec> {
   const { settings, secrets, store, tools } = services;
   if (request.variant && request.thinking_level)
-    throw new UserError("variant: it sets the level, so leave thinking_level out.");
+    throw new FieldError("variant", "it sets the level, so leave thinking_level out.");
   const config = await services.loadConfig();
   const configured = findWorkflow(config, request.workflow ?? "coder");
   const workflow = {
@@ -155,5 +155,5 @@ function requireAttainable(grade: Requirement, workflow: Workflow, { checks }: P
   const why = runsChecks(workflow)
     ? "No checks were found. Name them in sixphase.yaml or with --check."
     : `The workflow "${workflow.name}" runs no checks.`;
-  throw new UserError(`require: nothing could be ${grade}. ${why}`);
+  throw new FieldError("require", `nothing could be ${grade}. ${why}`);
 }

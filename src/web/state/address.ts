@@ -17,6 +17,16 @@ export function go(link: string): void {
   location.hash = link;
 }
 
+/** Changes one parameter, and makes no step for Back. With no value, it is removed. */
+export function setQuery(name: string, value: string | undefined): void {
+  const [path, query] = location.hash.split("?");
+  const next = new URLSearchParams(query);
+  if (value) next.set(name, value);
+  else next.delete(name);
+  history.replaceState(history.state, "", `${path || "#/"}${next.size > 0 ? `?${next}` : ""}`);
+  dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
 export function useAddress(): Address {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => {

@@ -1,6 +1,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { Client } from "../../api/client.js";
 import { messageOf } from "../../errors.js";
+import { forgetDrafts } from "./drafts.js";
 import { type Identity, identify, signOutOfEntra } from "./identity.js";
 import { useLoaded } from "./polling.js";
 import type { Session } from "./session.js";
@@ -76,10 +77,12 @@ export function useSignIn(): SignInState {
     };
     return new Client({ url: location.origin, key, fetch: fetchOrSignOut });
   }, [key]);
-  const session = useMemo(
-    () => caller && { client, caller, signOut: key ? () => keep(undefined) : signOutOfEntra },
-    [client, caller],
-  );
+  const signOut = (): void => {
+    forgetDrafts();
+    if (key) keep(undefined);
+    else signOutOfEntra();
+  };
+  const session = useMemo(() => caller && { client, caller, signOut }, [client, caller]);
 
   const signIn = async (given: string): Promise<void> => {
     if (!/^[ -~]+$/.test(given) || (await identify(given)).kind !== "known")

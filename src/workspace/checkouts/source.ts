@@ -1,7 +1,7 @@
 import { branchPrefix } from "../../config/commits.js";
 import type { Profile } from "../../config/repository.js";
 import type { Settings } from "../../config/settings.js";
-import { UserError } from "../../errors.js";
+import { FieldError } from "../../errors.js";
 import { tipOf } from "../git/branch.js";
 import type { Git } from "../git/git.js";
 import type { Source } from "../git/location.js";
@@ -74,8 +74,9 @@ export function topLevelOf(paths: readonly string[]): string[] {
 async function requireWhole(git: Git, { repo, commit }: Opened["at"]): Promise<void> {
   if (!(await git.text(["rev-list", "--objects", "--no-walk", "--missing=print", "--quiet", commit]))) return;
   const short = commit.slice(0, 8);
-  throw new UserError(
-    `repo: ${repo} is a partial clone that lacks files of commit ${short}. Get them with "git archive ${short} >/dev/null", or use a full clone.`,
+  throw new FieldError(
+    "repo",
+    `${repo} is a partial clone that lacks files of commit ${short}. Get them with "git archive ${short} >/dev/null", or use a full clone.`,
   );
 }
 

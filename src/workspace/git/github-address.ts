@@ -1,5 +1,5 @@
 import type { Remote } from "../../config/remotes.js";
-import { UserError } from "../../errors.js";
+import { FieldError } from "../../errors.js";
 
 export interface GitHubAddress {
   /** The API's root, with no slash at its end. */
@@ -11,7 +11,10 @@ export interface GitHubAddress {
 export function gitHubAddress({ api_url }: Remote, url: URL): GitHubAddress {
   const [, owner, repo] = /\/([^/]+)\/([^/]+?)(?:\.git)?\/*$/.exec(url.pathname) ?? [];
   if (!owner || !repo)
-    throw new UserError(`repo: ${url.origin}${url.pathname} is not a GitHub URL, which ends in /OWNER/NAME.`);
+    throw new FieldError(
+      "repo",
+      `${url.origin}${url.pathname} is not a GitHub URL, which ends in /OWNER/NAME.`,
+    );
   return { api: (api_url ?? apiOf(url)).replace(/\/+$/, ""), owner, repo };
 }
 

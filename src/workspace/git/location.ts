@@ -5,7 +5,7 @@ import type { CommitStyle } from "../../config/commits.js";
 import type { Remote } from "../../config/remotes.js";
 import type { Settings } from "../../config/settings.js";
 import { isUnder } from "../../config/urls.js";
-import { UserError } from "../../errors.js";
+import { FieldError, type UserError } from "../../errors.js";
 import { ifExists } from "../../system/files.js";
 
 /** The commit that work starts from, and the repository that it is in. */
@@ -39,7 +39,7 @@ export async function locate(repo: string, allowed: Settings["repos"]): Promise<
   const location = await parse(repo);
   await requireAllowed(location, allowed);
   if (location.kind === "folder" && !(await ifExists(realpath(location.repo)))) {
-    throw new UserError(`repo: there is no folder ${location.repo}.`);
+    throw new FieldError("repo", `there is no folder ${location.repo}.`);
   }
   return location;
 }
@@ -47,8 +47,9 @@ export async function locate(repo: string, allowed: Settings["repos"]): Promise<
 export async function requireAllowed(location: Location, allowed: Settings["repos"]): Promise<void> {
   if (allowed === "any") return;
   for (const entry of allowed) if (covers(await parse(entry), location)) return;
-  throw new UserError(
-    `repo: this service may not work on ${location.repo}. Add its folder or URL prefix to SIXPHASE_REPOS.`,
+  throw new FieldError(
+    "repo",
+    `this service may not work on ${location.repo}. Add its folder or URL prefix to SIXPHASE_REPOS.`,
     403,
   );
 }
@@ -76,7 +77,7 @@ function normaliseUrl(repo: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !["https:", "http:", "ssh:"].includes(url.protocol)) throw notALocation(repo);
   if (url.password)
-    throw new UserError("repo: take the password out of the URL, since the URL is stored and shown.");
+    throw new FieldError("repo", "take the password out of the URL, since the URL is stored and shown.");
   // Some hosts take a token as the user name, and others put the organisation there.
   if (url.protocol !== "ssh:") url.username = "";
   if (url.search || url.hash || /%(2f|5c|2e)/i.test(url.pathname) || /^-|^%/.test(url.username || url.host)) {
@@ -93,7 +94,8 @@ function covers(prefix: Location, location: Location): boolean {
 }
 
 function notALocation(repo: string): UserError {
-  return new UserError(
-    `repo: ${JSON.stringify(repo)} is neither a folder nor a plain https, http or ssh URL.`,
+  return new FieldError(
+    "repo",
+    `${JSON.stringify(repo)} is neither a folder nor a plain https, http or ssh URL.`,
   );
 }

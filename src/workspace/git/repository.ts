@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import { findRemote } from "../../config/remotes.js";
 import type { ServiceConfig } from "../../config/service.js";
 import type { Settings } from "../../config/settings.js";
-import { UserError } from "../../errors.js";
+import { FieldError, UserError } from "../../errors.js";
 import { inScratchFolder } from "../../system/files.js";
 import { readCommitStyle } from "./authorship.js";
 import { accessTo } from "./credentials.js";
@@ -38,7 +38,7 @@ export async function withRepository<T>(
   use: Use<T>,
 ): Promise<T> {
   if (!/^[^-+\s:\p{Cc}][^\s:*\p{Cc}]*$/u.test(ref)) {
-    throw new UserError(`ref: ${JSON.stringify(ref)} is not a branch, tag or commit.`);
+    throw new FieldError("ref", `${JSON.stringify(ref)} is not a branch, tag or commit.`);
   }
   const location = await locate(repo, allowed);
   return location.kind === "url"

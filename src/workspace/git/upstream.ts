@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { findRemote, providerAt, type Remote, type Remotes } from "../../config/remotes.js";
 import type { Settings } from "../../config/settings.js";
 import { withoutLogin } from "../../config/urls.js";
-import { UserError } from "../../errors.js";
+import { FieldError, UserError } from "../../errors.js";
 import { inScratchFolder } from "../../system/files.js";
 import { isBranchName, tipAt } from "./branch.js";
 import { accessTo } from "./credentials.js";
@@ -55,7 +55,7 @@ export async function upstreamOf(
     isRemote(given) || /^(file:|\/)/.test(given) ? withoutLogin(given) : join(source.repo, given);
   const web = webAddressOf(origin);
   const remote = remoteToPublishTo(web, remotes, access.settings);
-  if (asked.pull_request && !remote) throw new UserError(`pull_request: ${describeMissingToken(web)}`);
+  if (asked.pull_request && !remote) throw new FieldError("pull_request", `${describeMissingToken(web)}`);
 
   const location = await locate(remote ? web : origin, access.settings.repos);
   const branch = await branchHolding(git, source);

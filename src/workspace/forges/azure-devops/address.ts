@@ -1,4 +1,4 @@
-import { UserError } from "../../../errors.js";
+import { FieldError } from "../../../errors.js";
 
 const SERVICES = "dev.azure.com";
 const OLD_HOST = /^([^.]+)\.visualstudio\.com$/;
@@ -16,8 +16,9 @@ export interface Address {
 export function addressOf(repo: URL): Address {
   const [, above, name] = CLONE_PATH.exec(repo.pathname) ?? [];
   if (above === undefined || !name) {
-    throw new UserError(
-      `repo: ${repo.origin}${repo.pathname} is not an Azure DevOps URL, which ends in /PROJECT/_git/NAME.`,
+    throw new FieldError(
+      "repo",
+      `${repo.origin}${repo.pathname} is not an Azure DevOps URL, which ends in /PROJECT/_git/NAME.`,
     );
   }
   // A clone URL may leave out a project that is named like its repository, but the API needs it.
