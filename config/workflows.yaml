@@ -29,13 +29,16 @@ defaults:
     compaction: claude-sonnet-5-5 # also writes the reasoning_summary
 
 workflows:
+  # Changes code.
   coder: {}
 
+  # Answers a question about the repository.
   researcher:
     kind: retrieval
     prompt: researcher
     permissions: { fs_write: false }
 
+  # Turns a spec into a feature list.
   planner:
     kind: reasoning
     prompt: planner
@@ -43,6 +46,7 @@ workflows:
     max_iterations: 30 # these three yield to a max_iterations in your own defaults
     thinking_level: high
 
+  # Finds where the code and the spec disagree.
   spec-auditor:
     kind: reasoning
     prompt: spec-auditor
@@ -51,6 +55,7 @@ workflows:
     thinking_level: high
     permissions: { fs_write: false }
 
+  # Accepts or rejects a change.
   critic:
     kind: reasoning
     prompt: critic
@@ -60,5 +65,6 @@ workflows:
     delegates: []
     mcp_servers: []
 
+  # Changes code, with a shell in the sandbox.
   builder:
     permissions: { shell_exec: sandbox } # unless your own defaults set it to false

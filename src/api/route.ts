@@ -25,7 +25,7 @@ export interface Route {
   reply?: z.ZodType;
   /** A media type that it answers with, other than JSON. */
   alsoAs?: string;
-  /** When it answers with each status, apart from `COMMON_ERRORS`. */
+  /** When it answers with each status, apart from the errors that any route can give. */
   errors?: Record<number, string>;
 }
 
@@ -34,17 +34,6 @@ export const HEADERS = {
     "A request that repeats this key gets the first one's result, whatever its body. Each caller has keys of their own.",
   "Last-Event-ID": "The `seq` of the last event that the client has. It takes the place of `after`.",
   Accept: "With `application/json`, the reply is a page of events and not a stream.",
-};
-
-export const COMMON_ERRORS: Record<number, string> = {
-  400: "The query, the body or the config is wrong. `detail` names the field or the file.",
-  401: "The request has no key, or one that the service does not know.",
-  403: "The caller lacks the right, or the repository is not under `SIXPHASE_REPOS`. `sixphase serve` also refuses a foreign `Host` or `Origin`.",
-  404: "There is no such route, run, batch or evaluation.",
-  405: "The route takes another method.",
-  409: "The stored data of the run, batch or evaluation is damaged. Lists go on without it, and say why under `unreadable`.",
-  413: "The body is over its limit.",
-  500: "The request failed, and can be tried again.",
 };
 
 /** An answer in the route's other media type. */

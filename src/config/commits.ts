@@ -10,9 +10,21 @@ export const commitsSchema = z.strictObject({
       /^(?!refs\/)(\w[\w-]*\/)*\w[\w-]*[/-]$/,
       'must be words of letters, digits, "_" and "-", parted by "/" and ending in "/" or "-", such as bots/sixphase/.',
     )
-    .optional(),
-  author: z.string().regex(AUTHOR, "must have the form Name <name@example.com>.").optional(),
-  sign_off: z.boolean().optional(),
+    .optional()
+    .describe(
+      "The start of the name of every branch that Sixphase makes, follows or prunes, which must end in `/` or `-`. After a change, rename the features' branch yourself, or the next batch builds its features again.",
+    ),
+  author: z
+    .string()
+    .regex(AUTHOR, "must have the form Name <name@example.com>.")
+    .optional()
+    .describe(
+      "The commits' author, as `Name <address>`. The default is `user.name` and `user.email` in git's config, or else Sixphase.",
+    ),
+  sign_off: z
+    .boolean()
+    .optional()
+    .describe("Adds the author's `Signed-off-by`. The default is `format.signOff` in git's config."),
 });
 
 /** How Sixphase's branches are named, and whose name its commits bear. */

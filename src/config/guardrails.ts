@@ -11,19 +11,36 @@ function named<T>(entry: z.ZodType<T>): z.ZodType<Record<string, T>> {
   return z.preprocess(withoutSwitchedOff, z.record(z.string(), entry.meta({ or: { const: false } })));
 }
 
-const rules = named(z.strictObject({ pattern, reason: z.string().optional() }));
+const rules = named(
+  z.strictObject({
+    pattern: pattern.describe("A regular expression, which ignores case. `^` and `$` match at each line."),
+    reason: z.string().optional().describe("What to say when it matches."),
+  }),
+);
 export type Rules = z.infer<typeof rules>;
 
 const globs = named(z.array(z.string().min(1)));
 
 export const guardrailsFileSchema = z.strictObject({
-  input: z.strictObject({
-    model: z.union([z.string().min(1), z.literal(false)], "must be a model id, or false."),
-    rules,
-  }),
-  output: z.strictObject({ rules }),
-  protected_files: globs,
-  unprotected_files: globs,
+  input: z
+    .strictObject({
+      model: z
+        .union([z.string().min(1), z.literal(false)], "must be a model id, or false.")
+        .describe(
+          "The id of a small model that also judges what the rules let through, or `false`. An unreadable verdict blocks.",
+        ),
+      rules: rules.describe("The rules by name. `false` switches a shipped one off."),
+    })
+    .describe("What is checked in the task and in each message. A block ends the run as `guardrail`."),
+  output: z
+    .strictObject({ rules: rules.describe("The rules by name. `false` switches a shipped one off.") })
+    .describe(
+      "What is checked in the final answer and the summary. A blocked answer is left out of the record and the commit, but stays in the events.",
+    ),
+  protected_files: globs.describe(
+    "Named groups of globs for the files that the agent cannot read, write, list or search. The checks and `setup` can still read them. `false` switches a shipped group off.",
+  ),
+  unprotected_files: globs.describe("Named groups of globs for the exceptions to `protected_files`."),
 });
 export type Guardrails = z.infer<typeof guardrailsFileSchema>;
 

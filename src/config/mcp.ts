@@ -19,19 +19,43 @@ const secretSource = z
 
 const server = z
   .strictObject({
-    command: z.string().min(1).optional(),
-    args: z.array(z.coerce.string()).optional(),
-    env: z.record(variableName, z.coerce.string()).optional(),
-    /** The variable that the server reads, and the service's variable that holds its value. */
-    env_from: z.record(variableName, secretSource).optional(),
+    command: z
+      .string()
+      .min(1)
+      .optional()
+      .describe(
+        "The program of a stdio server. It starts in `SIXPHASE_CONFIG`, outside the sandbox, with `PATH`, the locale and the toolchains' variables and none of the service's keys.",
+      ),
+    args: z.array(z.coerce.string()).optional().describe("The program's arguments."),
+    env: z
+      .record(variableName, z.coerce.string())
+      .optional()
+      .describe(
+        "Plain variables for the program. A name that ends in `TOKEN`, `KEY`, `SECRET` or `PASSWORD` is refused, since these are stored with every run.",
+      ),
+    env_from: z
+      .record(variableName, secretSource)
+      .optional()
+      .describe(
+        "The program's secrets, such as `{ GITHUB_TOKEN: SIXPHASE_MCP_GITHUB }`. Each value names a variable of the service's that starts with `SIXPHASE_MCP_`.",
+      ),
     url: z
       .string()
       .refine(isPlainUrl, "must be an http or https URL with no user name or password.")
-      .optional(),
-    token_env: secretSource.optional(),
-    /** Default: all that the server has. */
-    tools: z.array(z.string().min(1)).optional(),
-    timeout_seconds: z.number().positive().max(3600).default(60),
+      .optional()
+      .describe("The address of a Streamable HTTP server, in place of `command`."),
+    token_env: secretSource
+      .optional()
+      .describe(
+        "The variable that holds the bearer token for `url`, which must then be https or loopback. Its name starts with `SIXPHASE_MCP_`.",
+      ),
+    tools: z
+      .array(z.string().min(1))
+      .optional()
+      .describe(
+        "The tools to show, by the server's own names. The default is all of them. Their definitions may take 30% of `context_budget`.",
+      ),
+    timeout_seconds: z.number().positive().max(3600).default(60).describe("The time limit for each call."),
   })
   .superRefine((given, context) => {
     const refuse = (message: string, ...path: string[]): void =>
@@ -53,10 +77,16 @@ const server = z
 export type McpServer = z.infer<typeof server>;
 
 export const mcpFileSchema = z.strictObject({
-  servers: z.record(serverName, server, {
-    error: ({ code }) =>
-      code === "invalid_key" ? "use letters and digits, joined by single hyphens or underscores." : undefined,
-  }),
+  servers: z
+    .record(serverName, server, {
+      error: ({ code }) =>
+        code === "invalid_key"
+          ? "use letters and digits, joined by single hyphens or underscores."
+          : undefined,
+    })
+    .describe(
+      "The servers by name, each with either a `command` or a `url`. A name has letters and digits, joined by single hyphens or underscores.",
+    ),
 });
 
 /** The tools, or patterns for them, that a workflow's rules and hooks name. */

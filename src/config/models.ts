@@ -4,15 +4,32 @@ import type { Guardrails } from "./guardrails.js";
 import type { ModelPurpose, Workflow } from "./workflows.js";
 
 const price = z.strictObject({
-  input: z.number().nonnegative(),
-  output: z.number().nonnegative(),
-  cache_write: z.number().nonnegative().optional(),
-  cache_write_1h: z.number().nonnegative().optional(),
-  cache_read: z.number().nonnegative().optional(),
-  /** A call with more input tokens than `above` costs this many `times` as much. */
-  long_prompt: z.strictObject({ above: z.int().positive(), times: z.number().min(1) }).optional(),
-  source: z.string().optional(),
-  date: z.string().optional(),
+  input: z.number().nonnegative().describe("The price of input."),
+  output: z.number().nonnegative().describe("The price of output, which includes thinking."),
+  cache_write: z
+    .number()
+    .nonnegative()
+    .optional()
+    .describe("The price of writing to the cache. The default is 1.25 times `input`."),
+  cache_write_1h: z
+    .number()
+    .nonnegative()
+    .optional()
+    .describe("The price of writing to the cache for an hour. The default is twice `input`."),
+  cache_read: z
+    .number()
+    .nonnegative()
+    .optional()
+    .describe("The price of reading from the cache. The default is a tenth of `input`."),
+  long_prompt: z
+    .strictObject({
+      above: z.int().positive().describe("It holds for a call with more input tokens than this."),
+      times: z.number().min(1).describe("Every price of such a call is multiplied by this."),
+    })
+    .optional()
+    .describe("A higher price for large calls."),
+  source: z.string().optional().describe("Where the prices come from."),
+  date: z.string().optional().describe("When they were read there."),
 });
 export type Price = z.infer<typeof price>;
 
@@ -23,25 +40,60 @@ export const fallbackCauseSchema = z.enum(["outage", "refusal"]);
 export type FallbackCause = z.infer<typeof fallbackCauseSchema>;
 
 const fallback = z.strictObject({
-  /** Default: the same model. */
-  model: z.string().min(1).optional(),
-  /** Default: the same provider. */
-  provider: provider.optional(),
-  for: z.array(fallbackCauseSchema).min(1).default(["outage", "refusal"]),
-  /** How long an outage must have lasted. A switch pays for the whole conversation again, which a blip is not worth. */
-  after_seconds: z.number().nonnegative().default(30),
+  model: z.string().min(1).optional().describe("The model that stands in. The default is the same model."),
+  provider: provider
+    .optional()
+    .describe("The provider to reach it through. The default is the same provider."),
+  for: z
+    .array(fallbackCauseSchema)
+    .min(1)
+    .default(["outage", "refusal"])
+    .describe("What it stands in for. `refusal` means a refused action, and not a refused plan."),
+  after_seconds: z
+    .number()
+    .nonnegative()
+    .default(30)
+    .describe(
+      "How long an outage must have lasted, counting a `retry-after` that is still to come. A switch pays for the whole conversation again, which a short outage is not worth.",
+    ),
 });
 
 const model = z.strictObject({
-  context_window: z.int().positive().default(200_000),
-  max_output_tokens: z.int().positive().default(32_000),
-  thinking: z.enum(["adaptive", "none"]).default("adaptive"),
-  /** The `thinking.type` that turns it off. Without one, the least is adaptive thinking at low effort. */
-  thinking_off: z.enum(["disabled", "between_tools"]).optional(),
-  price: price.optional(),
-  /** The name of its deployment on Foundry. Default: its id. */
-  deployment: z.string().min(1).optional(),
-  fallback: fallback.optional(),
+  context_window: z
+    .int()
+    .positive()
+    .default(200_000)
+    .describe(
+      "The most tokens that it can hold. It must be at least the `context_budget` of a workflow that thinks or acts with it.",
+    ),
+  max_output_tokens: z.int().positive().default(32_000).describe("The most tokens of one reply."),
+  thinking: z
+    .enum(["adaptive", "none"])
+    .default("adaptive")
+    .describe(
+      "Whether it has the API's own thinking. A model that turns that down is treated as `none` for the rest of the run, with a notice.",
+    ),
+  thinking_off: z
+    .enum(["disabled", "between_tools"])
+    .optional()
+    .describe(
+      "The `thinking.type` that turns its thinking off. Leave it out for a model that always thinks, whose least is then adaptive thinking at low effort.",
+    ),
+  price: price
+    .optional()
+    .describe(
+      "Its prices, in dollars for a million tokens. A model with none needs `max_total_tokens`, and the shared caps count it as the dearest shipped model. Give a free model prices of 0.",
+    ),
+  deployment: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("The name of its deployment on Foundry. The default is its id."),
+  fallback: fallback
+    .optional()
+    .describe(
+      "Another model, another provider or both, for when this one does not answer. It comes under the same caps, at its own prices. A run stays with it for five minutes.",
+    ),
 });
 
 /** With no `provider`, it is reached through the Anthropic API. No config file can name the two that play scripts. */
@@ -51,7 +103,12 @@ export interface Model extends Omit<z.infer<typeof model>, "fallback"> {
   fallback?: { model: Model; for: FallbackCause[]; after_seconds: number };
 }
 
-export const modelsFileSchema = z.strictObject({ provider, models: z.record(z.string(), model) });
+export const modelsFileSchema = z.strictObject({
+  provider: provider.describe(
+    "Whether the models are reached through Anthropic's API or through Microsoft Foundry.",
+  ),
+  models: z.record(z.string(), model).describe("The models by id."),
+});
 export type ModelCatalog = z.infer<typeof modelsFileSchema> & { isScripted?: boolean };
 
 /** What a program's scripted model is on the record, whichever model it stands in for. */

@@ -13,17 +13,37 @@ const variableFor = (what: string, word: string, example: string): z.ZodString =
     );
 
 const remoteSchema = z.strictObject({
-  token_env: variableFor("token", "TOKEN", "SIXPHASE_GITHUB_TOKEN").optional(),
-  /** A GitHub App, in place of a token. */
+  token_env: variableFor("token", "TOKEN", "SIXPHASE_GITHUB_TOKEN")
+    .optional()
+    .describe(
+      "The variable that holds the token, which is required unless there is an `app`. Its name starts with `SIXPHASE_` and contains `TOKEN`, which keeps it from commands and has it redacted.",
+    ),
   app: z
     .strictObject({
-      id: z.union([z.int().positive(), z.string().min(1)], "must be the App's id or its client id."),
-      private_key_env: variableFor("private key", "KEY", "SIXPHASE_GITHUB_APP_KEY"),
+      id: z
+        .union([z.int().positive(), z.string().min(1)], "must be the App's id or its client id.")
+        .describe("The App's id or its client id."),
+      private_key_env: variableFor("private key", "KEY", "SIXPHASE_GITHUB_APP_KEY").describe(
+        "The variable that holds the App's private key as PEM, with real line breaks or `\\n`. Its name starts with `SIXPHASE_` and contains `KEY`.",
+      ),
     })
-    .optional(),
-  publish: z.boolean().default(false),
-  provider: z.enum(["github", "azure-devops"]).optional(),
-  api_url: z.string().refine(isWebUrl, WEB_URL).optional(),
+    .optional()
+    .describe(
+      "A GitHub App, in place of `token_env`. Each token that Sixphase gets with it is for one repository, and lasts an hour.",
+    ),
+  publish: z
+    .boolean()
+    .default(false)
+    .describe("Pushes each branch and opens a pull request. Without it, the repository is only read."),
+  provider: z
+    .enum(["github", "azure-devops"])
+    .optional()
+    .describe("The kind of forge, where the host does not tell."),
+  api_url: z
+    .string()
+    .refine(isWebUrl, WEB_URL)
+    .optional()
+    .describe("The address of the forge's API, where the host does not tell."),
 });
 
 /** How to reach the repositories under one URL prefix. It names the token's variable and never holds the token. */

@@ -28,31 +28,71 @@ const plainValue = z
   .pipe(z.string().regex(/^[^\0]{0,10000}$/, "must be under 10,000 characters, with no NUL."));
 
 export const serviceSchema = z.strictObject({
-  command: commandSchema,
-  /** Exits with 0 once the service can be used. */
-  ready: commandSchema.optional(),
+  command: commandSchema.describe("The command that starts the service."),
+  ready: commandSchema
+    .optional()
+    .describe(
+      "A command that exits with 0 once the service can be used. It is tried for two minutes, or for half of `command_timeout_seconds`.",
+    ),
 });
 export type Service = z.infer<typeof serviceSchema>;
 
 export const repositoryFileSchema = z.strictObject({
-  setup: commandSchema.optional(),
-  checks: oneOrMany(commandSchema).optional(),
-  e2e: commandSchema.optional(),
-  spec: oneOrMany(z.string().min(1)).optional(),
-  scripts: byName(NAME, NAME_RULE, commandSchema).optional(),
+  setup: commandSchema
+    .optional()
+    .describe(
+      "The command that installs what the checks need, in place of the one that is detected. Nothing that it writes reaches the branch.",
+    ),
+  checks: oneOrMany(commandSchema)
+    .optional()
+    .describe(
+      "The commands that a change has to pass, in place of those that are detected. Nothing that they write reaches the branch.",
+    ),
+  e2e: commandSchema
+    .optional()
+    .describe(
+      "The command that tests one feature at a batch's gate. It finds the feature's id in `SIXPHASE_FEATURE_ID`.",
+    ),
+  spec: oneOrMany(z.string().min(1))
+    .optional()
+    .describe(
+      "The files or folders that the critique and the critic hold the work against. The default is `SPEC.md` or `spec.md` at the root or in `docs/`, `docs/BRD.md` and `app_spec.txt`.",
+    ),
+  scripts: byName(NAME, NAME_RULE, commandSchema)
+    .optional()
+    .describe(
+      "The commands that the agent can give `run_script`, by name, in place of those that are detected.",
+    ),
   env: byName(
     /^(?!SIXPHASE_)[A-Za-z_]\w*$/,
     "must be the name of an environment variable, and not start with SIXPHASE_.",
     plainValue,
-  ).optional(),
-  services: byName(NAME, NAME_RULE, serviceSchema).optional(),
+  )
+    .optional()
+    .describe(
+      "Plain variables for every command, whose names cannot start with `SIXPHASE_`. In a value, `{root}` stands for the checkout and `{home}` for the home folder. A variable in the operator's `pass_env` wins.",
+    ),
+  services: byName(NAME, NAME_RULE, serviceSchema)
+    .optional()
+    .describe(
+      "Servers that the tests need, by name. They start in order before each check, script and command, and stop after it. They do not run during setup.",
+    ),
   reports: oneOrMany(
     z
       .string()
       .max(500)
       .regex(/^(?![/!~]|(.*\/)?\.\.(\/|$)).+$/, "must be a path or a glob inside the repository."),
-  ).optional(),
-  known_failures: z.literal("accept", 'can only be "accept".').optional(),
+  )
+    .optional()
+    .describe(
+      "Paths or globs of the JUnit XML or TRX files that the checks write, for a runner that Sixphase does not know. They must be in UTF-8. If one is missing or cut off, the checks fail.",
+    ),
+  known_failures: z
+    .literal("accept", 'can only be "accept".')
+    .optional()
+    .describe(
+      "Lets a proven change that breaks nothing be verified, even if tests that failed at the start still do.",
+    ),
 });
 
 /** How a repository is set up, checked and specified, as of the commit that a run starts at. */

@@ -32,24 +32,47 @@ export function approvalsSchema(tools: readonly string[]) {
     .string()
     .regex(/^[\w*-]+(\(.+\))?$/s, { error: 'write a rule as "tool" or "tool(pattern)".', abort: true })
     .superRefine((text, context) => requireKnownTool(text.split("(")[0] ?? "", tools, context));
-  return z.strictObject({ allow: z.array(rule), ask: z.array(rule), deny: z.array(rule) });
+  return z.strictObject({
+    allow: z.array(rule).describe("The calls that run without asking, such as `run_command(npm run *)`."),
+    ask: z.array(rule).describe("The calls that wait for a person, such as `*_file(migrations/*)`."),
+    deny: z.array(rule).describe("The calls that are refused, such as `run_command(git push*)`."),
+  });
 }
 
 export function hooksSchema(tools: readonly string[]) {
   const hook = z.strictObject({
-    command: z.string().min(1),
-    /** Default: every tool. */
+    command: z.string().min(1).describe("The command. A hook that is only a string is its command."),
     tools: z
       .array(z.string().superRefine((tool, context) => requireKnownTool(tool, tools, context)))
-      .optional(),
-    timeout_seconds: z.number().positive().max(3600).optional(),
+      .optional()
+      .describe(
+        "The tools that it is for, by name or by a pattern such as `mcp__tracker__*`. The default is every tool.",
+      ),
+    timeout_seconds: z.number().positive().max(3600).optional().meta({
+      default: 60,
+      description:
+        "Its time limit. A timeout, or any failure other than exit code 2, blocks the call at `before_tool` and is a notice elsewhere.",
+    }),
   });
   const list = z.array(
     z
       .preprocess((entry) => (typeof entry === "string" ? { command: entry } : entry), hook)
       .meta({ or: { type: "string" } }),
   );
-  return z.strictObject({ run_start: list, before_tool: list, after_tool: list, before_finish: list });
+  return z.strictObject({
+    run_start: list.describe(
+      "Hooks for the event `SessionStart`, which also get `task` and `repo`. An objection ends the run as `guardrail`.",
+    ),
+    before_tool: list.describe(
+      "Hooks for the event `PreToolUse`, which also get `tool_name` and `tool_input`. An objection blocks the call.",
+    ),
+    after_tool: list.describe(
+      "Hooks for the event `PostToolUse`, which also get `tool_name`, `tool_input` and `tool_response`. An objection is told to the model, and skips the remaining writes of its reply.",
+    ),
+    before_finish: list.describe(
+      "Hooks for the event `Stop`, which also get `answer` and `stop_hook_active`. An objection sends the agent back, and the third ends the run as `guardrail`.",
+    ),
+  });
 }
 
 /** A rule for a misspelt tool would deny nothing, and nobody would notice. */

@@ -13,26 +13,42 @@ const SKILL_NAME = /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u;
 
 /** Strict, since a skill whose limit is misspelt must not load without it. `true` grants nothing. */
 const limitsSchema = z.strictObject({
-  fs_read: z.boolean().optional(),
-  fs_write: z.literal(["workspace", true, false]).optional(),
-  shell_exec: z.literal([true, false, "sandbox"]).optional(),
-  net_access: z.boolean().optional(),
-  packages: z.boolean().optional(),
-  ask_user: z.boolean().optional(),
-  /** The servers that stay usable. */
-  mcp_servers: z.array(z.string()).optional(),
+  fs_read: z.boolean().optional().describe("`false` takes away reading."),
+  fs_write: z
+    .literal(["workspace", true, false])
+    .optional()
+    .describe("`false` takes away writing, which leaves the agent no way to mend a failing check."),
+  shell_exec: z.literal([true, false, "sandbox"]).optional().describe("`false` takes away the shell."),
+  net_access: z.boolean().optional().describe("`false` takes away the network."),
+  packages: z.boolean().optional().describe("`false` takes away `update_dependencies`."),
+  ask_user: z.boolean().optional().describe("`false` takes away `ask_user`."),
+  mcp_servers: z.array(z.string()).optional().describe("The servers that stay usable."),
 });
 export type Limits = z.infer<typeof limitsSchema>;
 
 /** Other programs have keys of their own, which are ignored. That includes `allowed-tools`, which would widen. */
-const frontMatterSchema = z.object({
-  name: z.string().optional(),
-  description: z.string().trim().min(1, "is required."),
+export const frontMatterSchema = z.object({
+  name: z
+    .string()
+    .optional()
+    .describe("The skill's name, of up to 64 letters, digits and hyphens. The default is the folder's name."),
+  description: z
+    .string()
+    .trim()
+    .min(1, "is required.")
+    .describe(`What the skill is for. The model is shown its first ${LONGEST_DESCRIPTION} characters.`),
   triggers: z
     .preprocess((value) => (typeof value === "string" ? [value] : value), z.array(z.string().trim().min(1)))
-    .default([]),
-  permissions: limitsSchema.optional(),
-  "disable-model-invocation": z.boolean().default(false),
+    .default([])
+    .describe(
+      "Phrases that load the skill at the start, if the task or a fork's message has one. They match whole words in any case, and their plurals.",
+    ),
+  permissions: limitsSchema
+    .optional()
+    .describe(
+      "What the agent gives up once the skill is loaded, also in later forks and children. No value here grants anything.",
+    ),
+  "disable-model-invocation": z.boolean().default(false).describe("Lets only a trigger load the skill."),
 });
 
 export interface Skill {

@@ -1,11 +1,18 @@
 import { z } from "zod";
 import { THINKING_LEVELS, VARIANTS } from "./choices.js";
 
-export const thinkingLevelSchema = z.enum(THINKING_LEVELS);
+export const thinkingLevelSchema = z.enum(THINKING_LEVELS).meta({
+  title: "Thinking level",
+  description:
+    "How much a run thinks before it acts. `off` writes no plan, `min` a sentence or two, `low` a short paragraph and `med` a full plan. `high` also has a second model critique that plan.",
+});
 export type ThinkingLevel = z.infer<typeof thinkingLevelSchema>;
 
-/** A way to run a workflow: one call, or the loop at a level, thinking densely unless it says otherwise. */
-export const variantSchema = z.enum(VARIANTS);
+export const variantSchema = z.enum(VARIANTS).meta({
+  title: "Variant",
+  description:
+    "A way to run a workflow. `single-shot` is one call with no loop. A level alone is the loop with dense thought, and `-sparse` gives it sparse thought.",
+});
 export type Variant = z.infer<typeof variantSchema>;
 
 interface Effort {

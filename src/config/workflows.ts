@@ -30,23 +30,41 @@ const prompt = z
   );
 
 const permissions = z.strictObject({
-  fs_read: z.boolean(),
-  fs_write: z.literal(["workspace", false]),
-  /** With "sandbox", a command needs no allow rule while a sandbox confines it and it has no network. */
-  shell_exec: z.literal([true, false, "sandbox"]),
-  net_access: z.boolean(),
-  /** Whether the agent's manifests may be installed from registries. Default: wherever it can write. */
-  packages: z.boolean().optional(),
-  ask_user: z.boolean(),
-  /** Whether it has those of its `tools` that are not marked `read_only`. Default: true. */
-  side_effects: z.boolean().optional(),
+  fs_read: z
+    .boolean()
+    .describe(
+      "Gives the tools that list, search and read files. Without it, the repository gives neither instructions nor skills.",
+    ),
+  fs_write: z
+    .literal(["workspace", false])
+    .describe("Gives the tools that change the checkout's files, and those that run its checks and scripts."),
+  shell_exec: z
+    .literal([true, false, "sandbox"])
+    .describe(
+      "Gives `run_command`. With `sandbox`, a command needs no allow rule while a sandbox confines it and it has no network. `false` in your `defaults` also takes the shell from `builder`.",
+    ),
+  net_access: z.boolean().describe("Gives `fetch_url`, and gives commands the whole network."),
+  packages: z.boolean().optional().meta({
+    default: true,
+    description:
+      "Gives `update_dependencies` to a workflow that can write. Without it, a change to the packages cannot be verified.",
+  }),
+  ask_user: z.boolean().describe("Gives `ask_user`."),
+  side_effects: z.boolean().optional().meta({
+    default: true,
+    description: "Gives those of a program's `tools` that are not marked `read_only`.",
+  }),
 });
 export type Permissions = z.infer<typeof permissions>;
 
 const sandbox = z.strictObject({
-  read: z.array(z.string().regex(/^(\/|~(\/|$))/, 'must be an absolute path, or start with "~/".')),
-  /** Default: the `net_access` permission. */
-  network: z.boolean().optional(),
+  read: z
+    .array(z.string().regex(/^(\/|~(\/|$))/, 'must be an absolute path, or start with "~/".'))
+    .describe("More folders that commands can read, each an absolute path or one that starts with `~/`."),
+  network: z
+    .boolean()
+    .optional()
+    .describe("Whether commands have the network. The default is the value of `permissions.net_access`."),
 });
 
 const host = z
@@ -57,15 +75,18 @@ const host = z
   );
 
 const models = z.strictObject({
-  thinking: z.string().min(1),
-  critique: z.string().min(1),
-  action: z.string().min(1),
-  compaction: z.string().min(1),
+  thinking: z.string().min(1).describe("The model that writes plans."),
+  critique: z.string().min(1).describe("The model that judges plans."),
+  action: z.string().min(1).describe("The model that calls tools and answers."),
+  compaction: z
+    .string()
+    .min(1)
+    .describe("The model that summarises a long conversation, and writes the `reasoning_summary`."),
 });
 export type ModelPurpose = keyof z.infer<typeof models>;
 
 const outputSchema = z
-  .looseObject({ type: z.literal("object", 'must be "object".') })
+  .looseObject({ type: z.literal("object", 'must be "object".').describe("An output is always an object.") })
   .superRefine((schema, context) => {
     try {
       z.fromJSONSchema(schema);
@@ -88,44 +109,117 @@ function workflowSchema({ tools, products }: Vocabulary) {
   const approvals = approvalsSchema(tools);
   const hooks = hooksSchema(tools);
   return z.strictObject({
-    kind: z.enum(["coding", "reasoning", "retrieval"]),
-    prompt,
-    /** What Sixphase checks in the result, besides or in place of the repository's checks. */
-    produces: z.enum([...products, "citations"]).optional(),
-    /** A JSON Schema for the answer, which the record gives as `output`. */
-    output_schema: outputSchema.optional(),
-    mode: z.enum(["loop", "single_shot"]).optional(),
-    thinking_level: thinkingLevelSchema,
-    thought_mode: z.enum(["dense", "sparse"]),
-    max_iterations: z.int().positive().optional(),
-    max_cost_usd: z.number().positive(),
-    max_total_tokens: z.int().positive().optional(),
-    context_budget: z.int().min(1000),
-    command_timeout_seconds: z.number().positive().max(86_400),
-    pass_env: z.array(z.string().regex(/^[A-Za-z_]\w*$/, "is not the name of an environment variable.")),
-    permissions,
-    approvals,
+    kind: z
+      .enum(["coding", "reasoning", "retrieval"])
+      .describe(
+        "Sets the default `max_iterations`, which is 60 for `coding`, 7 for `reasoning` and 5 for `retrieval`.",
+      ),
+    prompt: prompt.describe(
+      "The name of the file in `prompts/` that describes the job, or that text itself if it has a space. A run with no repository gets `assistant` in place of `coder` or `researcher`.",
+    ),
+    produces: z
+      .enum([...products, "citations"])
+      .optional()
+      .describe(
+        "What Sixphase checks in the result. `feature_list` checks that only a valid list changed, in place of the repository's checks. `citations` checks each `path:line` in the answer.",
+      ),
+    output_schema: outputSchema
+      .optional()
+      .describe(
+        "A JSON Schema for the answer. An answer that does not fit goes back to the model, and one that does is the record's `output`.",
+      ),
+    mode: z.enum(["loop", "single_shot"]).optional().meta({
+      default: "loop",
+      description:
+        "With `single_shot`, a run makes one call and has no loop. The call is shown the files that seem to matter, up to half of `context_budget`.",
+    }),
+    thinking_level: thinkingLevelSchema.describe("How much a run thinks before it acts."),
+    thought_mode: z
+      .enum(["dense", "sparse"])
+      .describe(
+        "`dense` plans in every iteration. `sparse` plans at the start, after a surprise or a message, and when the model calls `request_plan`.",
+      ),
+    max_iterations: z
+      .int()
+      .positive()
+      .optional()
+      .describe(
+        "The most iterations of one run. The default depends on `kind`. A value in your `defaults` also replaces those of the shipped workflows.",
+      ),
+    max_cost_usd: z
+      .number()
+      .positive()
+      .describe("The cap on one run, in dollars. A call starts only if its worst case fits."),
+    max_total_tokens: z
+      .int()
+      .positive()
+      .optional()
+      .describe(
+        "The cap on one run's input, cache and output tokens together. It is required if a model has no price.",
+      ),
+    context_budget: z
+      .int()
+      .min(1000)
+      .describe(
+        "The most tokens that the conversation may take. It is compacted when the next request would fill over 70% of this.",
+      ),
+    command_timeout_seconds: z
+      .number()
+      .positive()
+      .max(86_400)
+      .describe("The time limit for each command, `setup` and the checks included."),
+    pass_env: z
+      .array(z.string().regex(/^[A-Za-z_]\w*$/, "is not the name of an environment variable."))
+      .describe(
+        "The variables that commands get, besides `PATH`, the locale and the toolchains' locations. The service's own are never passed.",
+      ),
+    permissions: permissions.describe("Which tools the model has."),
+    approvals: approvals.describe(
+      "Rules of the form `tool` or `tool(pattern)`, where `*` matches any text. Deny wins over ask, and ask over allow. With no rule, `run_command` and MCP tools ask, and other tools run.",
+    ),
     approval_timeout_seconds: z
       .number()
       .positive()
-      .max(5 * 86_400),
-    /** Whether a person must approve the plan before the first write. */
-    plan_review: z.boolean().optional(),
-    /** The workflows that `delegate` may run. Default: all. */
-    delegates: z.array(name).optional(),
-    /** Whether the agent is given the repository's AGENTS.md or CLAUDE.md files. */
-    instructions: z.boolean().optional(),
-    skills: z.boolean().optional(),
-    /** The servers in mcp.yaml whose tools the agent has. */
-    mcp_servers: z.array(name).optional(),
-    /** The tools of the program that embeds Sixphase which the agent has, besides those that `permissions` give. */
-    tools: z.array(toolNameSchema).optional(),
-    allowed_hosts: z.array(host),
-    /** More hosts for installs of what the agent wrote. */
-    package_hosts: z.array(host).optional(),
-    sandbox,
-    hooks,
-    models,
+      .max(5 * 86_400)
+      .describe("How long a run waits for a person before the call is denied."),
+    plan_review: z
+      .boolean()
+      .optional()
+      .describe(
+        "Has a person approve the plan before the first call that could change a file. One approval covers the rest of the run. Such a workflow cannot run unattended.",
+      ),
+    delegates: z
+      .array(name)
+      .optional()
+      .describe(
+        "The workflows that `delegate` may run. The default is all of them, and an empty list removes the tool.",
+      ),
+    instructions: z
+      .boolean()
+      .optional()
+      .describe("Whether the agent is given the repository's `AGENTS.md` or `CLAUDE.md` files."),
+    skills: z.boolean().optional().describe("Whether the agent has skills, and `use_skill`."),
+    mcp_servers: z.array(name).optional().describe("The servers in `mcp.yaml` whose tools the agent has."),
+    tools: z
+      .array(toolNameSchema)
+      .optional()
+      .describe("The tools of a program that the agent has. Only that program can run the workflow."),
+    allowed_hosts: z
+      .array(host)
+      .describe(
+        "The hosts that `fetch_url` can reach, each as `host`, `host:port`, `*.domain` or `*`. A private address must be listed by name. This does not limit commands.",
+      ),
+    package_hosts: z
+      .array(host)
+      .optional()
+      .describe(
+        "More hosts for installs of what the agent wrote, besides the machine's registries and those that the repository's setup uses. They have the form of `allowed_hosts`.",
+      ),
+    sandbox: sandbox.describe("What commands can reach, besides the checkout."),
+    hooks: hooks.describe(
+      "The operator's commands, which run outside the sandbox, in `SIXPHASE_CONFIG`. Each gets JSON on stdin, with `hook_event_name`, `run_id`, `workflow`, `iteration` and `cwd`. To object, it exits with 2 and gives the reason on stderr.",
+    ),
+    models: models.describe("The ids of the models in `models.yaml` that a run calls."),
   });
 }
 
@@ -150,7 +244,12 @@ export function workflowsFileSchema(vocabulary: Vocabulary, moreKeys: z.ZodRawSh
       models: models.partial(),
     })
     .partial();
-  return z.strictObject({ defaults: workflow, workflows: z.record(name, overrides) });
+  return z.strictObject({
+    defaults: workflow.describe("What every workflow has, unless it says otherwise."),
+    workflows: z
+      .record(name, overrides)
+      .describe("The workflows by name, each with any of the keys of `defaults`."),
+  });
 }
 
 const ITERATION_CAPS = { retrieval: 5, reasoning: 7, coding: 60 };

@@ -13,39 +13,86 @@ import { forgeSchema, listingsIn } from "./listings.js";
 const share = z.number().min(0).max(1);
 
 const service = {
-  forge: forgeSchema,
-  features: z.strictObject({
-    workflow: z.string().min(1),
-    parallel: z.int().positive().max(100),
-    max_attempts: z.int().positive(),
-    max_cost_usd: z.number().positive(),
-    recheck_passing: z.boolean(),
-    require: requirementSchema.optional(),
-  }),
-  shadow_daily_cost_usd: z.number().positive(),
-  flags: z.strictObject({ provider: z.enum(["config", "flagsmith"]), api_url: webUrl.optional() }),
-  report: z.strictObject({
-    model: z.string().min(1),
-    min_runs: z.int().positive(),
-    hallucination_rate: share,
-    reasoning_error_rate: share,
-    revise_rate: share,
-  }),
+  forge: forgeSchema.describe("The repositories whose issues, reviews and CI start work."),
+  features: z
+    .strictObject({
+      workflow: z.string().min(1).describe("The workflow that builds each feature, and the foundation."),
+      parallel: z.int().positive().max(100).describe("How many independent features are worked on at once."),
+      max_attempts: z.int().positive().describe("How many attempts each feature gets."),
+      max_cost_usd: z.number().positive().describe("The cap on one batch with all its runs, in dollars."),
+      recheck_passing: z
+        .boolean()
+        .describe(
+          "Moves the branch only once `e2e` has passed for every feature that it marks. Turn it off if one run of `e2e` covers them all.",
+        ),
+      require: requirementSchema
+        .optional()
+        .describe(
+          "The least grade that the gate accepts. Without it, the gate also takes a weakened change that the critic has accepted.",
+        ),
+    })
+    .describe("The settings for feature batches."),
+  shadow_daily_cost_usd: z
+    .number()
+    .positive()
+    .describe(
+      "The cap on all shadows together for each UTC day, in dollars. They do not count toward `daily_cost_usd`.",
+    ),
+  flags: z
+    .strictObject({
+      provider: z
+        .enum(["config", "flagsmith"])
+        .describe(
+          "With `flagsmith`, the flag is read from Flagsmith with `SIXPHASE_FLAGSMITH_KEY`. If that lacks the flag or takes over 1.5 seconds, `shadow.live` decides.",
+        ),
+      api_url: webUrl.optional().describe("The address of Flagsmith's API, if you host it yourself."),
+    })
+    .describe("Where the flag `sixphase-WORKFLOW-variant-live` is kept."),
+  report: z
+    .strictObject({
+      model: z.string().min(1).describe("The model that labels failed runs."),
+      min_runs: z.int().positive().describe("A workflow with fewer runs gets no advice."),
+      hallucination_rate: share.describe(
+        "If hallucinations end a larger share of a workflow's runs, the report advises more reasoning.",
+      ),
+      reasoning_error_rate: share.describe(
+        "If reasoning errors end a larger share of a workflow's runs, the report advises more reasoning.",
+      ),
+      revise_rate: share.describe(
+        "If the critique changes a smaller share of the plans, the report advises a lower level.",
+      ),
+    })
+    .describe("The settings for `sixphase report`."),
 };
 
 const shadow = z.strictObject({
-  variant: variantSchema,
-  /** Of the workflow's real runs, from 0 to 1. */
-  share,
-  /** The flag's value in config: whether the variant is the live one, and the workflow's own level its shadow. */
-  live: z.boolean().optional(),
-  max_cost_usd: z.number().positive().optional(),
-  without_hooks: z.boolean().optional(),
+  variant: variantSchema.describe("The variant that repeats the task."),
+  share: share.describe("The share of the workflow's runs that get a shadow."),
+  live: z.boolean().optional().meta({
+    default: false,
+    description:
+      "Makes the variant the live one, and the workflow's own level its shadow. This is the flag's value unless Flagsmith gives one.",
+  }),
+  max_cost_usd: z
+    .number()
+    .positive()
+    .optional()
+    .describe("The cap on one shadow, in dollars. The default is the workflow's."),
+  without_hooks: z
+    .boolean()
+    .optional()
+    .describe("Accepts that a shadow runs no hooks. It is required if hooks guard the workflow."),
 });
 
 export const JOB_ADDITIONS = {
   service,
-  workflow: { shadow: shadow.optional() },
+  workflow: {
+    shadow: shadow
+      .optional()
+      .describe(
+        "Repeats some of the workflow's runs under another variant, only as evidence. A shadow starts once the real run has ended, makes no branch and asks nobody.",
+      ),
+  },
   cues: [
     "unattended",
     "feature",

@@ -12,22 +12,46 @@ import type { Notification } from "../workspace/forges/topics.js";
 import { gitHubAddress } from "../workspace/git/github-address.js";
 
 const listingSchema = z.strictObject({
-  workflow: z.string().min(1),
-  /** The branch that work on an issue starts from. */
-  ref: z.string().min(1).optional(),
-  require: requirementSchema.optional(),
-  max_cost_usd: z.number().positive(),
-  max_ci_revisions: z.int().nonnegative(),
-  /** Azure DevOps: the work items that are this repository's, or false for none. */
-  area_path: z.union([z.string().min(1), z.literal(false)], "must be an area path, or false.").optional(),
+  workflow: z.string().min(1).describe("The workflow for work on an issue."),
+  ref: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      "The branch that work on an issue starts from, and that its pull request is for. The default is the repository's default branch.",
+    ),
+  require: requirementSchema.optional().meta({
+    default: "verified",
+    description: "The least grade for which the status `sixphase/proof` passes.",
+  }),
+  max_cost_usd: z
+    .number()
+    .positive()
+    .describe("The cap on one pull request in dollars, for its first run and all its revisions."),
+  max_ci_revisions: z.int().nonnegative().describe("How often failed CI may revise one pull request."),
+  area_path: z
+    .union([z.string().min(1), z.literal(false)], "must be an area path, or false.")
+    .optional()
+    .describe(
+      "On Azure DevOps, the area of the work items that are this repository's, or `false` for none. The default is the whole project, and the longest path wins.",
+    ),
 });
 
 export const forgeSchema = z.strictObject({
-  defaults: listingSchema.omit({ area_path: true }),
-  repositories: z.array(
-    z.union([z.string(), listingSchema.partial().extend({ repo: z.string() })]),
-    "must be a list of URLs, or of entries that each have a repo.",
-  ),
+  defaults: listingSchema
+    .omit({ area_path: true })
+    .describe("What every listed repository has, unless its entry says otherwise."),
+  repositories: z
+    .array(
+      z.union([
+        z.string(),
+        listingSchema.partial().extend({ repo: z.string().describe("The repository's URL.") }),
+      ]),
+      "must be a list of URLs, or of entries that each have a repo.",
+    )
+    .describe(
+      "The repositories, each as a URL or as an entry. Each needs a remote that publishes, and must be under `SIXPHASE_REPOS`.",
+    ),
 });
 
 export type Provider = NonNullable<Remote["provider"]>;

@@ -157,7 +157,7 @@ export const runRecordSchema = z
         cache_creation_input_tokens: z.int().describe("Input that was written to the cache."),
         cache_read_input_tokens: z.int().describe("Input that was read from the cache."),
       })
-      .describe("The tokens that its calls have used."),
+      .meta({ title: "Usage", description: "The tokens that calls to models have used." }),
     fallbacks: z
       .array(
         z.object({

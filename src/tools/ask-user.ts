@@ -10,6 +10,13 @@ export default defineTool({
     question: z.string().trim().min(1).max(4000),
     assumption: z.string().trim().max(1000).optional().describe("What you will assume if nobody answers."),
   }),
+  reference: {
+    needs: "`permissions.ask_user`",
+    matches: "The question",
+    notes:
+      "The answer is an approval's `reason`, or any message. If none comes in time, or the run is unattended, the agent is told to take the safest reading.",
+    input: { question: "What to ask." },
+  },
   traits: { scheduling: "parallel", alwaysAsks: "The agent has a question." },
   permitted: ({ permissions }) => permissions.ask_user,
   subjects: ({ question }) => [question],

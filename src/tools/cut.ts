@@ -4,7 +4,7 @@ import type { ToolContext, ToolOutput } from "./tool.js";
 /** `read_file` opens a stored output when its path starts with this. */
 export const STORED_OUTPUT = "output://";
 
-const MOST_CHARACTERS = 30_000;
+export const MOST_CHARACTERS = 30_000;
 const LONGEST_LINE = 300;
 
 /** How long one result may be, so that all of a reply's take under a third of the context budget. */

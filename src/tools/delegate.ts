@@ -15,6 +15,13 @@ export default defineTool({
     "now, knows nothing of this conversation, and spends from your budget. If it completes, its edits become yours.",
   describe: ({ delegates = [] }) => `The workflows: ${delegates.join(", ")}.`,
   input: z.strictObject({ workflow: z.string().min(1), task: z.string().trim().min(1).max(100_000) }),
+  reference: {
+    needs: "A workflow in `delegates`",
+    matches: "The workflow's name",
+    notes:
+      "The child is a run of its own, with only the permissions that both workflows have. Its cap is at most what the parent has left, and it cannot delegate.",
+    input: { workflow: "The workflow that the child runs.", task: "All that the child is told." },
+  },
   traits: { scheduling: "alone", mutating: true },
   permitted: ({ delegates = [] }) => delegates.length > 0,
   subjects: ({ workflow }) => [workflow],

@@ -9,6 +9,12 @@ export default defineTool({
   name: "delete_file",
   description: "Deletes a file, or a folder with all its files. For a symlink, it deletes the link itself.",
   input: z.strictObject({ path: z.string().min(1) }),
+  reference: {
+    needs: "`permissions.fs_write`",
+    matches: "The path",
+    notes: "Files that git ignores stay behind. Rules and hooks for writing hold for each file.",
+    input: { path: "The file or folder to delete." },
+  },
   traits: { scheduling: "sequential", brief: true, mutating: true, inSingleShot: true },
   permitted: canWrite,
   subjects: ({ path }) => [path, posix.normalize(path)],

@@ -32,6 +32,16 @@ export default defineTool({
     new_text: z.string(),
     replace_all: z.boolean().optional().describe("Replace every occurrence, however many there are."),
   }),
+  reference: {
+    needs: "`permissions.fs_write`",
+    matches: "The path",
+    notes: "It keeps the file's line endings, BOM, encoding and mode, as `write_file` does.",
+    input: {
+      path: "The file's path.",
+      old_text: "The text to replace.",
+      new_text: "What to put in its place.",
+    },
+  },
   traits: { scheduling: "sequential", brief: true, mutating: true, inSingleShot: true },
   permitted: canWrite,
   path: ({ path }) => path,

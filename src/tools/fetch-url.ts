@@ -22,6 +22,12 @@ export default defineTool({
   input: z.strictObject({
     url: webUrl.max(4000),
   }),
+  reference: {
+    needs: "`permissions.net_access`",
+    matches: "The URL",
+    notes: `It follows up to ${MOST_REDIRECTS} redirects, and holds each to \`allowed_hosts\`. It reads at most ${MOST_BYTES / 2 ** 20} MiB, for ${TIME_LIMIT_MS / 1000} seconds. A URL that holds a secret is refused.`,
+    input: { url: "The document's address." },
+  },
   traits: { scheduling: "parallel" },
   permitted: ({ permissions }) => permissions.net_access,
   subjects: ({ url }) => [url, new URL(url).href],

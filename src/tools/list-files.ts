@@ -23,6 +23,11 @@ export default defineTool({
       .optional()
       .describe('Only files that match, such as "*.ts" or "src/**/*.test.js".'),
   }),
+  reference: {
+    needs: "`permissions.fs_read`",
+    matches: "The path",
+    notes: `It leaves out protected files, and lists a submodule only if \`path\` names it. A glob may take ${TIME_LIMIT_MS / 1000} seconds to match.`,
+  },
   traits: { scheduling: "parallel", brief: true },
   permitted: canRead,
   path: ({ path }) => path ?? ".",

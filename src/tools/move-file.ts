@@ -27,6 +27,13 @@ export default defineTool({
     "Moves or renames a file or a folder, and creates any folders it needs. It replaces nothing that exists, " +
     "and does not update imports or other references.",
   input: inputSchema,
+  reference: {
+    needs: "`permissions.fs_write`",
+    matches: "Both paths",
+    notes:
+      "Files that git ignores stay behind. Rules and hooks for reading and for writing hold for each file.",
+    input: { from: "The file or folder to move." },
+  },
   traits: { scheduling: "sequential", brief: true, mutating: true, inSingleShot: true },
   permitted: canWrite,
   subjects: ({ from, to }) => [from, to, posix.normalize(from), posix.normalize(to)],

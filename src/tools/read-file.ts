@@ -15,6 +15,12 @@ export default defineTool({
     offset: z.int().nonnegative().optional().describe("The first line to read, counting from 1."),
     limit: z.int().positive().optional().describe("How many lines to read. Default: all."),
   }),
+  reference: {
+    needs: "`permissions.fs_read`",
+    matches: "The path",
+    notes: "A text file can have 20 MiB. An image can have 3.75 MiB, and 8,000 pixels on a side.",
+    input: { path: "The file's path, or the `output://` name of a result that was cut." },
+  },
   traits: { scheduling: "parallel", brief: true },
   permitted: canRead,
   path: ({ path }) => (path.startsWith(STORED_OUTPUT) ? undefined : path),

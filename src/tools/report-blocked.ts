@@ -14,6 +14,11 @@ export default defineTool({
       .max(4000)
       .describe("What stops you, and what a person could do about it."),
   }),
+  reference: {
+    needs: "Any workflow but `critic`",
+    matches: "The reason",
+    notes: "The run's stop reason is `blocked`, and it keeps its branch.",
+  },
   traits: { scheduling: "alone", brief: true },
   // A critic that cannot confirm a change rejects it, with reasons that the next attempt can use.
   permitted: ({ name }) => name !== "critic",

@@ -8,6 +8,12 @@ export default defineTool({
     "Puts every file back as it was at the end of an earlier iteration, to leave a dead end. " +
     "Each tool output shows its iteration. Iteration 0 is the repository as you found it.",
   input: z.strictObject({ iteration: z.int().nonnegative() }),
+  reference: {
+    needs: "`permissions.fs_write`",
+    matches: "The iteration's number",
+    notes: "A revision cannot go back past what its branch has gained.",
+    input: { iteration: "The iteration at whose end the files were as they should be." },
+  },
   traits: { scheduling: "sequential", brief: true, mutating: true },
   permitted: canWrite,
   subjects: ({ iteration }) => [String(iteration)],

@@ -14,6 +14,13 @@ export default defineTool({
       ? "It cannot install packages: use update_dependencies for that."
       : "It may have to wait for a person's approval, so prefer the other tools, and keep it simple.",
   input: z.strictObject({ command: commandSchema }),
+  reference: {
+    needs: "`permissions.shell_exec`",
+    matches: "Each command in the line",
+    notes:
+      "It asks unless a rule allows it, or `shell_exec` is `sandbox`. It can run for `command_timeout_seconds`, and 1 MiB of its output is kept. A call that a crash cut off is not repeated.",
+    input: { command: "The command line." },
+  },
   traits: {
     scheduling: "alone",
     mutating: true,

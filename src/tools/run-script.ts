@@ -29,6 +29,13 @@ export default defineTool({
     "Runs one of the repository's scripts by name, and keeps its changes to files. Use it for a formatter, a " +
     "generator, a build or a snapshot update. The script must end by itself, and cannot download anything.",
   input: inputSchema,
+  reference: {
+    needs: "`permissions.fs_write`, and a repository",
+    matches: "The name, alone and with its arguments",
+    notes:
+      "The script runs in the sandbox, and its changes are kept even if it fails. Rules and hooks for `run_command` hold for the command that it starts.",
+    input: { name: "The name of a script that was detected, or that `sixphase.yaml` has." },
+  },
   traits: { scheduling: "alone", mutating: true, runsCode: true, atMostOnce: OUTCOME_UNKNOWN },
   permitted: canWrite,
   isOfUse: hasRepository,

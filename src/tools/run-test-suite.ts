@@ -23,6 +23,11 @@ export default defineTool({
         "One of the checks, optionally followed by arguments. They can be quoted. No other shell syntax.",
       ),
   }),
+  reference: {
+    needs: "`permissions.fs_write`, and a repository or checks",
+    matches: "The command, or else each check",
+    notes: "The result names the changes that it discards.",
+  },
   traits: { scheduling: "alone", runsCode: true },
   permitted: canWrite,
   isOfUse: (place) => hasRepository(place) || place.profile.checks.length > 0,

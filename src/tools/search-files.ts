@@ -36,6 +36,11 @@ export default defineTool({
       .describe("A regular expression, or literal text."),
     path: z.string().optional().describe("A file or folder to search in. Default: the root."),
   }),
+  reference: {
+    needs: "`permissions.fs_read`",
+    matches: "The path",
+    notes: `A search stops at 30 seconds, ${MOST_FILES} files with a match or about 1 MB of matches, and says what it cut or skipped. If hooks watch reads, it stops at ${MOST_FILES_WITH_HOOKS} files.`,
+  },
   traits: { scheduling: "parallel", brief: true },
   permitted: canRead,
   path: ({ path }) => path ?? ".",

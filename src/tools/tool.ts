@@ -17,6 +17,16 @@ export interface Tool<Input = unknown> {
   describe?(workflow: Workflow): string;
   /** Gives the type, the validation and the JSON Schema that the model sees. */
   input: z.ZodType<Input>;
+  /** What the reference says of a built-in tool. The model sees none of it. */
+  reference?: {
+    /** What `permitted` asks of a workflow. */
+    needs: string;
+    /** What a rule's pattern is matched against. */
+    matches?: string;
+    notes?: string;
+    /** The fields that `input` does not describe. */
+    input?: Record<string, string>;
+  };
   /** For checking its input. Default: the workflow's `command_timeout_seconds`. */
   timeoutSeconds?: number;
   traits: Traits;

@@ -21,6 +21,11 @@ export default defineTool({
     'not know the newest version, ask for it, such as with "latest". Then write in a range from the version that ' +
     "the result shows, and call this again.",
   input: z.strictObject({}),
+  reference: {
+    needs: "`permissions.packages` with `permissions.fs_write`, and a repository",
+    notes:
+      "The install reaches only package registries and `package_hosts`, unless the workflow has the network. Any change other than to a lockfile is discarded.",
+  },
   traits: { scheduling: "alone", mutating: true, runsCode: true, installs: true },
   permitted: canInstall,
   isOfUse: hasRepository,

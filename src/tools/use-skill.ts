@@ -21,6 +21,12 @@ export default defineTool({
     name: z.string().min(1),
     file: z.string().min(1).optional().describe("A file or folder of the skill to read, once it is loaded."),
   }),
+  reference: {
+    needs: "`skills`",
+    matches: "The skill's name",
+    notes: `It reads the files of the operator's skills, of up to ${MOST_BYTES / 2 ** 20} MiB each. Those of a repository's skill are read with \`read_file\`.`,
+    input: { name: "The skill's name." },
+  },
   traits: { scheduling: "alone" },
   permitted: ({ skills = false }) => skills,
   subjects: ({ name }) => [name],

@@ -11,6 +11,13 @@ export default defineTool({
     "Creates a file, and any folders it needs, or replaces a file's whole content. " +
     "To change part of a file, use edit_file.",
   input: z.strictObject({ path: z.string().min(1), content: z.string() }),
+  reference: {
+    needs: "`permissions.fs_write`",
+    matches: "The path",
+    notes:
+      "It keeps a file's line endings, BOM, encoding and mode, unless `.gitattributes` has git convert them. The file is committed even if git ignores its path. It refuses a file that has changed since the agent read it.",
+    input: { path: "The file's path.", content: "The file's whole text." },
+  },
   traits: { scheduling: "sequential", brief: true, mutating: true, inSingleShot: true },
   permitted: canWrite,
   path: ({ path }) => path,

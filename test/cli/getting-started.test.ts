@@ -86,7 +86,7 @@ describe.concurrent("doctor", () => {
 });
 
 test("every command has help with an example", { tags: "slow" }, async () => {
-  const names = (await run(["--help"])).stdout.split("Commands:")[1].match(/(?<=^ {2})(?!help)\w+/gm);
+  const names = (await run(["--help"])).stdout.split("Commands:")[1].match(/(?<=^ {2})(?!help)[a-z]+/gm);
   expect(names).toEqual(expect.arrayContaining(["fork", "init", "doctor"]));
   for (const name of names)
     expect((await run([name, "--help"])).stdout).toContain(`Example:\n  sixphase ${name}`);

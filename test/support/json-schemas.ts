@@ -8,7 +8,7 @@ import { workflowsFileSchema } from "../../src/config/workflows.js";
 import { JOB_ADDITIONS } from "../../src/jobs/config.js";
 import { suiteFileSchema } from "../../src/jobs/evaluations/suite.js";
 
-const FILES: Record<string, z.ZodType> = {
+export const FILES = {
   sixphase: repositoryFileSchema,
   workflows: workflowsFileSchema({ ...JOB_ADDITIONS, tools: [] }, JOB_ADDITIONS.workflow),
   models: modelsFileSchema,
@@ -16,7 +16,7 @@ const FILES: Record<string, z.ZodType> = {
   service: serviceFileSchema.extend(JOB_ADDITIONS.service),
   mcp: mcpFileSchema,
   suite: suiteFileSchema,
-};
+} satisfies Record<string, z.ZodType>;
 
 /** For editors: a JSON Schema for each YAML file, by the file's name. */
 export function jsonSchemas(): [string, unknown][] {

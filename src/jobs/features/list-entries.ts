@@ -15,7 +15,7 @@ export interface Entry {
 
 /** In each of these lists, an earlier name wins over a later one. */
 export const STATUS_WORD_KEYS = ["status", "state", "estado", "状态", "狀態", "상태"];
-const STATUS_KEYS = [
+export const STATUS_KEYS = [
   ...["passes", "passed", "passing", "pass"],
   ...STATUS_WORD_KEYS,
   ...["done", "isdone", "completed", "complete", "verified", "implemented"],
@@ -36,8 +36,8 @@ export const DESCRIPTION_KEYS = [
   ...["descripcion", "descripción", "nombre", "titulo", "描述", "名称"],
 ];
 const FEATURE_KEYS = ["features", "featurelist"];
-const LIST_KEYS = [...FEATURE_KEYS, "tasks", "items", "stories", "userstories", "testcases", "tests"];
-const GROUP_KEYS = [
+export const LIST_KEYS = [...FEATURE_KEYS, "tasks", "items", "stories", "userstories", "testcases", "tests"];
+export const GROUP_KEYS = [
   "phases",
   "categories",
   "modules",

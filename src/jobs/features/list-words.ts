@@ -42,14 +42,14 @@ const SET_ASIDE =
   wont do, won't do, out of scope, not planned, not applicable, n/a, 阻塞, 已阻塞, 取消, 已取消, 废弃, 已废弃, 暂缓, 保留, 中止, 보류, 취소,
   bloqueado, bloqueada, cancelado, cancelada, descartado, descartada, bloqué, annulé, blockiert, отменено`);
 
-const STANDINGS = new Map<string, Standing>([
+export const STANDINGS = new Map<string, Standing>([
   ...VOCABULARIES.flatMap(({ passing }) => passing.map((word) => [word, "passing"] as const)),
   ...VOCABULARIES.flatMap(({ open }) => open.map((word) => [word, "open"] as const)),
   ...SET_ASIDE.map((word) => [word, "set_aside"] as const),
   ["", "open"],
 ]);
 
-const PRIORITIES = new Map(
+export const PRIORITIES = new Map(
   [
     "critical, blocker, urgent, highest, 紧急, crítica",
     "high, must, must have, 高, alta, 높음",

@@ -40,10 +40,18 @@ interface Listed {
   entry: Entry;
 }
 
-const ID_KEYS = ["id", "featureid", "taskid", "testid"];
-const CATEGORY_KEYS = ["category", "area", "type", "module", "categoria", "分类"];
-const PRIORITY_KEYS = ["priority", "prioridad", "优先级"];
-const DEPENDENCY_KEYS = ["dependson", "dependencies", "depends", "deps", "blockedby", "dependencias", "依赖"];
+export const ID_KEYS = ["id", "featureid", "taskid", "testid"];
+export const CATEGORY_KEYS = ["category", "area", "type", "module", "categoria", "分类"];
+export const PRIORITY_KEYS = ["priority", "prioridad", "优先级"];
+export const DEPENDENCY_KEYS = [
+  "dependson",
+  "dependencies",
+  "depends",
+  "deps",
+  "blockedby",
+  "dependencias",
+  "依赖",
+];
 const DETAIL_KEY =
   /steps|accept|criteri|behaviou?r|requirements|details|description|expected|^(verif(y|ication)|tests?|testcases|tasks|subtasks|notes?|spec|specpath|files|goal|scope|userstory|donewhen|definitionofdone|步骤|验收标准)$/;
 const NO_DEPENDENCY = /^(none|n\/a|-|无|)$/i;
