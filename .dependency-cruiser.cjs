@@ -1,5 +1,5 @@
 // Each list is in order from the top down: an entry imports only from those after it, types included.
-// docs/architecture.md says what the tiers are for.
+// docs/development.md says what the tiers are for.
 
 const TIERS = [
   ["index.ts", "library", "cli", "web", "host", "api", "app.ts"],

@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-/** A test with neither tag runs in `npm test`. docs/testing.md says how to choose. */
+/** A test with neither tag runs in `npm test`. docs/development.md says how to choose. */
 const TAGS = [
   { name: "slow", description: "Left out of npm test, and run by CI" },
   { name: "exhaustive", description: "Left out of npm test and of CI, and run by npm run test:all" },

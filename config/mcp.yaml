@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/mcp.json
 # MCP servers, from an mcp.yaml in SIXPHASE_CONFIG. A workflow gets one by naming it under
-# `mcp_servers` in workflows.yaml. See docs/conventions.md.
+# `mcp_servers` in workflows.yaml. See docs/runs.md.
 #
 # servers:
 #   notes:

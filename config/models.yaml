@@ -6,7 +6,7 @@
 # used by a workflow that sets max_total_tokens, and its cost shows as unknown. The caps that runs
 # share count it as the dearest model here, so give a free model a price of 0.
 
-provider: anthropic # or foundry; see docs/configuration.md
+provider: anthropic # or foundry; see docs/runs.md
 
 models:
   claude-fable-5-1:

@@ -21,7 +21,7 @@ features:
   max_cost_usd: 50 # for one batch
   recheck_passing: true # the branch moves only once e2e has passed for every feature that it marks
   # require: proven # or verified; without it, the gate also takes a weakened change that the critic accepts
-# Shadow runs and "sixphase report". See docs/evidence.md.
+# Shadow runs and "sixphase report". See docs/evaluations.md.
 shadow_daily_cost_usd: 20 # for all shadows together, apart from daily_cost_usd
 flags:
   provider: config # or flagsmith, with SIXPHASE_FLAGSMITH_KEY
@@ -36,10 +36,10 @@ commits:
   branch_prefix: sixphase/
   # author: Ann Lee <ann@example.com> # default: user.name and user.email in git's config, or else Sixphase
   # sign_off: true # adds the author's Signed-off-by; default: format.signOff in git's config
-# Tokens and publishing for repositories given by URL, by URL prefix. See docs/delivery.md.
+# Tokens and publishing for repositories given by URL, by URL prefix. See docs/team.md.
 remotes: {}
 
-# Repositories whose issues, reviews and CI start work. Webhooks are checked with SIXPHASE_FORGE_SECRET. See docs/forges.md.
+# Repositories whose issues, reviews and CI start work. Webhooks are checked with SIXPHASE_FORGE_SECRET. See docs/team.md.
 forge:
   defaults:
     workflow: coder

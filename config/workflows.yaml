@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/workflows.json
 # A workflows.yaml in SIXPHASE_CONFIG is merged over this file, key by key.
-# Every key under `defaults` can also be set for one workflow. See docs/configuration.md.
+# Every key under `defaults` can also be set for one workflow. See docs/reference/configuration.md.
 
 defaults:
   kind: coding # sets the default max_iterations: coding 60, reasoning 7, retrieval 5

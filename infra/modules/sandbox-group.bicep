@@ -1,4 +1,4 @@
-metadata description = 'The group of microVMs in which repositories\' commands run. See docs/sandbox-sessions.md.'
+metadata description = 'The group of microVMs in which repositories\' commands run. See infra/README.md.'
 
 @minLength(2)
 @maxLength(32)

@@ -1,4 +1,4 @@
-metadata description = 'The pool of dynamic sessions in which repositories\' commands run. See docs/sandbox-sessions.md.'
+metadata description = 'The pool of dynamic sessions in which repositories\' commands run. See infra/README.md.'
 
 @description('Lower-case letters and digits, starting with a letter.')
 @minLength(3)

@@ -16,7 +16,7 @@ export const addKey = handle(ROUTES.addKey, ["settings", "store"], async ({ body
   if (settings.hostChecksKeys)
     throw new UserError(
       "A named key would not work here, because the Functions host accepts only its own keys. " +
-        "Give the service a SIXPHASE_SERVICE_KEY, which takes their place. See docs/access.md.",
+        "Give the service a SIXPHASE_SERVICE_KEY, which takes their place. See Sixphase's docs/azure.md.",
       409,
     );
   return keys.addKey(store.storage, body.name, body.can);

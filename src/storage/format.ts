@@ -3,7 +3,7 @@ import { UserError } from "../errors.js";
 import { DamagedError } from "./damage.js";
 import type { Storage } from "./storage.js";
 
-/** The version stamped on everything that Sixphase stores. docs/reliability.md says when to raise it. */
+/** The version stamped on everything that Sixphase stores. docs/development.md says when to raise it. */
 export const FORMAT = 9;
 
 export type Stamped<T> = T & { format: number };

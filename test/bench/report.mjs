@@ -1,7 +1,7 @@
 const table = ([head, ...rows]) =>
   [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 
-/** The "Results" section of docs/performance.md. */
+/** Every figure, from which docs/status.md takes its own. */
 export function toMarkdown({ date, command, hardware, seconds, quick, rows }) {
   const verdict = (met) => (quick || met === null ? "not judged" : met ? "met" : "**missed**");
   const summary = rows.flatMap(({ name, failed, verdicts }) =>

@@ -1,4 +1,4 @@
-// docs/reliability.md says how to choose schedules with FAULT, FAULTS, FAULT_SAMPLE, FAULT_SHARD and FAULT_SEED.
+// test/faults/README.md says how to choose schedules with FAULT, FAULTS, FAULT_SAMPLE, FAULT_SHARD and FAULT_SEED.
 
 import { describe, expect, test } from "vitest";
 import { BREAKS } from "./breaks.js";

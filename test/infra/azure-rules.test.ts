@@ -115,13 +115,13 @@ test("the templates are within Resource Manager's limits", () => {
   }
 });
 
-test("the alerts cost what docs/telemetry.md says", () => {
+test("of the five alerts only two run a query, and seldom, since that is what costs most", () => {
   const { ofType } = deployments["the defaults"];
-  const ofQueries = ofType("Insights/scheduledQueryRules").map(({ properties }) =>
-    Math.max(0.5, 7.5 / minutesIn(properties.evaluationFrequency)),
+  const minutesBetweenQueries = ofType("Insights/scheduledQueryRules").map(({ properties }) =>
+    minutesIn(properties.evaluationFrequency),
   );
-  const total = ofQueries.reduce((sum, usd) => sum + usd, 0.1 * ofType("Insights/metricAlerts").length);
-  expect(read("docs/telemetry.md")).toContain(`$${total.toFixed(2)} a month`);
+  expect(minutesBetweenQueries).toEqual([15, 15]);
+  expect(ofType("Insights/metricAlerts")).toHaveLength(3);
 });
 
 test("a Foundry resource's group without its name is refused with the variable to set", () => {

@@ -88,8 +88,8 @@ test("the action and the template take the same inputs, hand each one on, and ar
     expect(action.runs.steps[1].env[variable]).toBe(`\${{ inputs.${name} }}`);
     expect(template.steps[2].env[variable]).toBe(`\${{ parameters.${name} }}`);
   }
-  for (const name of [...names, ...Object.keys(action.outputs)])
-    expect(read("docs/pipelines.md")).toContain(`\`${name}\``);
+  for (const [name, { description }] of [...Object.entries(action.inputs), ...Object.entries(action.outputs)])
+    expect(description, name).toMatch(/\w.*\.$/);
 });
 
 test.each(examples("azure"))("%s gives the template what it takes", (path) => {

@@ -159,18 +159,10 @@ describe("the templates", () => {
     ]);
   });
 
-  test("cost under $100 a month idle at the higher rates in docs/azure.md, even with no free grant", () => {
+  test("bill while idle for the one small replica that docs/azure.md states, and the smallest registry", () => {
     const { containers, scale } = grouped.app.properties.template;
     const { cpu, memory } = containers[0].resources;
-    const app = scale.minReplicas * 30 * 86_400 * (cpu * 0.000034 + Number.parseFloat(memory) * 0.000004);
-    const docs = readFileSync(join(PROJECT, "docs/azure.md"), "utf8");
-    const [table] = docs.match(/^\| The app, .*?^\| \*\*All.*?$/ms);
-    const costs = table.split("\n").map((row) => Number(row.match(/\$([\d.]+)\** \|$/)[1]));
-    const total = costs.pop();
-
-    expect(costs[0]).toBeCloseTo(app, 1);
-    expect(total).toBe(Math.round(costs.reduce((sum, usd) => sum + usd)));
-    expect(total).toBeLessThan(100);
+    expect([scale.minReplicas, Number(cpu), Number.parseFloat(memory)]).toEqual([1, 0.75, 1.5]);
     expect(grouped.ofType("ContainerRegistry/registries")[0].sku.name).toBe("Basic");
   });
 

@@ -95,14 +95,16 @@ describe("the templates", () => {
     expect(used.map(([, name]) => name).sort()).toEqual(readdirSync(join(INFRA, "modules")).sort());
   });
 
-  test("take each parameter from an azd variable, and docs/azure.md names each one that a user sets", () => {
+  test("take each parameter from an azd variable, and the reference names each one that a user sets", () => {
     expect(Object.keys(VARIABLES).sort()).toEqual(Object.keys(compiled.main.parameters).sort());
 
     const ofApp = [...read("infra/app.bicepparam").matchAll(/Variable\('(\w+)', /g)].map(([, name]) => name);
     const ofUser = [...Object.values(VARIABLES), ...ofApp].filter(
       (name) => !name.startsWith("AZURE_") && !(name in plain.outputs),
     );
-    expect(ofUser.filter((name) => !read("docs/azure.md").includes(`\`${name}\``))).toEqual([]);
+    expect(ofUser.filter((name) => !read("docs/reference/environment.md").includes(`\`${name}\``))).toEqual(
+      [],
+    );
   });
 
   test("leave the running images alone when provisioning again", () => {

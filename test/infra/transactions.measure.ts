@@ -1,4 +1,4 @@
-// `npm run measure:storage` prints the counts that docs/azure.md works from.
+// `npm run measure:storage` prints the counts that docs/status.md gives.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";

@@ -20,7 +20,7 @@ const reportSchema = z.object({ reached: names, tried: names });
 type Report = z.infer<typeof reportSchema>;
 
 const SANDBOX_REMEDY =
-  'On Azure, run "azd deploy" to rebuild the sandbox\'s image, and check the sandbox\'s quota and the role that docs/azure.md lists for it. Elsewhere, run "sixphase doctor" on the service\'s machine.';
+  "On Azure, run \"azd deploy\" to rebuild the sandbox's image, and check the sandbox's quota and the app's role: Container Apps SandboxGroup Data Owner, or Azure ContainerApps Session Executor for a pool. Elsewhere, run \"sixphase doctor\" on the service's machine.";
 
 export function judgeQuestions(run: Run, remedy: string): Finding[] {
   const { finished, approvals } = run.progress;

@@ -1,3 +1,6 @@
+// A git that stays alive could not do this as simply: `update-index` writes nothing until it exits, and `fast-import`
+// leaves out of its pack the objects that this copy has.
+
 import { LRUCache } from "lru-cache";
 import type { NewObject } from "./bundle.js";
 import type { Git } from "./git.js";

@@ -23,7 +23,7 @@ interface Started {
 }
 
 const ADVICE =
-  "Set SIXPHASE_SESSION_CONFINE (confineCommands) to false to run them with the session as their only wall. See docs/sandbox-sessions.md.";
+  "Set SIXPHASE_SESSION_CONFINE (confineCommands) to false to run them with the session as their only wall. See Sixphase's docs/azure.md.";
 
 /** Inside a session: keeps one run's files, and does one job on them at a time. */
 export class Runner {

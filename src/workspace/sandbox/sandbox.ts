@@ -1,3 +1,5 @@
+// `@anthropic-ai/sandbox-runtime` does this job too, but needs Node 22.
+
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { type Settings, usesSessions } from "../../config/settings.js";
@@ -47,7 +49,7 @@ const NAMESPACE_REMEDIES =
 
 const ON_AZURE =
   "There is no sandbox, and a repository's commands may not run beside the service's identity and keys. " +
-  "Deploy with `azd up`, which sets SIXPHASE_SANDBOX_GROUP or SIXPHASE_SESSION_POOL. See docs/sandbox-sessions.md.";
+  "Deploy with `azd up`, which sets SIXPHASE_SANDBOX_GROUP or SIXPHASE_SESSION_POOL. See Sixphase's docs/azure.md.";
 
 /** Decides how commands are confined on this machine. */
 export function findSandbox(settings: Settings): Sandbox {

@@ -79,7 +79,7 @@ export class Sandboxes {
       entrypoint: ["/app/start-runner", ...(confineCommands ? ["as-root"] : [])],
       environment: { SIXPHASE_SANDBOX: confineCommands ? "auto" : "none" },
       ports: [{ port: RUNNER_PORT, auth: { entraId: { enabled: true, objectIds: [callerId] } } }],
-      // The runner gives or denies each command the network. docs/sandbox-sessions.md says why Azure's rules do not.
+      // The runner gives or denies each command the network. infra/README.md says why Azure's rules do not.
       egressPolicy: allowEgress
         ? { defaultAction: "Allow", trafficInspection: "None" }
         : { defaultAction: "Deny", trafficInspection: "Full" },

@@ -1,3 +1,5 @@
+// Microsoft's own library drops the paging token of builds, hides a 404, and puts no time limit on a whole request.
+
 import { z } from "zod";
 import { messageOf } from "../../../errors.js";
 import { basicCredentials } from "../../git/credentials.js";
