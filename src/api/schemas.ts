@@ -35,7 +35,9 @@ export const startRunSchema = z.strictObject({
   workflow: z.string().max(200).optional().describe("The workflow to run. The default is `coder`."),
   thinking_level: thinkingLevelSchema
     .optional()
-    .describe("The level to think at, in place of the workflow's."),
+    .describe(
+      "The level to think at. The default is the workflow's, or that of the run which this one carries on from.",
+    ),
   variant: variantSchema.optional().describe("The variant to run, in place of `thinking_level`."),
   checks: z
     .array(commandSchema)
@@ -186,7 +188,7 @@ export const answerSchema = z.strictObject({
     .string()
     .max(MAX_TEXT_CHARACTERS)
     .optional()
-    .describe("What the agent is told. For a question from `ask_user`, this is the answer."),
+    .describe("With a denial, the agent is told this. For a question from `ask_user`, this is the answer."),
 });
 export type AnswerRequest = z.infer<typeof answerSchema>;
 

@@ -167,7 +167,7 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     .argument("<text>", "what to change, or - to read it from stdin")
     .option("--update", "merge the base branch in (default: only if the two conflict)")
     .option("--no-update", "do not merge the base branch in, even if the two conflict")
-    .addOption(thinking("change the level"))
+    .addOption(thinking("think at this level, in place of the earlier run's"))
     .option("--max-cost <usd>", "override the workflow's dollar cap", dollarAmount)
     .option(...knownFailures)
     .option(...json);
@@ -189,7 +189,7 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
       wholeNumber(0, 1_000_000),
     )
     .option("--message <text>", "what to tell the agent, if not given as an argument")
-    .addOption(thinking("change the level"))
+    .addOption(thinking("think at this level, in place of the earlier run's"))
     .option("--max-cost <usd>", "override the workflow's dollar cap", dollarAmount)
     .option(...json);
 
@@ -197,7 +197,8 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     "resume",
     {
       summary: "carry on with an interrupted run, or with all of them",
-      details: "A run that needs a program's tools or validator is left for that program.",
+      details:
+        "A run that needs a program's tools or validator is left for that program. With --json or SIXPHASE_URL, the id is required.",
       example: `resume ${ID}`,
     },
     async () => (await import("./commands/resume.js")).resume,
@@ -255,7 +256,10 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
   )
     .argument("<id>", "the run's id")
     .argument("[path]", "the one file to print or save")
-    .option("--out <folder>", "save the files there, with their paths but not their modes; replaces nothing")
+    .option(
+      "--out <folder>",
+      "save the files there, with their paths but not their modes; it replaces nothing, and --json adds saved_to",
+    )
     .option(...json);
   command(
     "send",
@@ -274,7 +278,7 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     async () => (await import("./commands/steer.js")).answering("approve"),
   )
     .argument("<id>", "the run's id")
-    .argument("[approval]", "the approval's id, if the run waits on more than one")
+    .argument("[approval]", "the approval's id (default: the first that is pending)")
     .option("--reason <text>", "a note for the record, or the answer to a question");
   command(
     "deny",
@@ -282,7 +286,7 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     async () => (await import("./commands/steer.js")).answering("deny"),
   )
     .argument("<id>", "the run's id")
-    .argument("[approval]", "the approval's id, if the run waits on more than one")
+    .argument("[approval]", "the approval's id (default: the first that is pending)")
     .option("--reason <text>", "what to tell the agent");
   command(
     "cancel",
@@ -367,7 +371,7 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     )
     .option(
       "--repeats <count>",
-      "runs of each task under each variant (default: the suite's, or 1)",
+      "how many trials each task gets under each variant (default: the suite's, or 1)",
       wholeNumber(1, 100),
     )
     .option(
@@ -377,7 +381,7 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     )
     .option("--workflow <name>", "a workflow from workflows.yaml (default: the suite's, or coder)")
     .option("--only <id>", "run this task and no other; repeatable", collect)
-    .option("--parallel <count>", "trials at once (default: 2)", wholeNumber(1, 32))
+    .option("--parallel <count>", "how many trials run at once (default: 2)", wholeNumber(1, 32))
     .option("--fresh", "start again, even if the same evaluation is unfinished")
     .option(
       "--predictions <folder>",
@@ -387,7 +391,7 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     .option("--setup <command>", "SWE-bench: installs what the tests need")
     .option(
       "--test-command <command>",
-      "SWE-bench: runs the tests named as its arguments (default: leave ungraded)",
+      "SWE-bench: runs the tests in FAIL_TO_PASS and PASS_TO_PASS, which it gets as arguments; without it, trials are ungraded",
     )
     .option(...json);
 
@@ -400,7 +404,7 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     },
     async () => (await import("./commands/report.js")).report,
   )
-    .option("--workflow <name>", "only this workflow")
+    .option("--workflow <name>", "only the runs of this workflow")
     .option("--since <date>", "only runs started from this date or time on, in UTC", date)
     .option("--max-cost <usd>", "the most to spend on labelling failed runs", dollarAmount, 1)
     .option("--no-label", "call no model")
@@ -412,8 +416,11 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     async () => (await import("./commands/report.js")).correct,
   )
     .argument("<id>", "the run's id")
-    .argument("<class>", "hallucination, reasoning_error, search_error, label_ambiguity or infrastructure")
-    .option("--reason <text>", "why, for the report");
+    .argument(
+      "<class>",
+      "the cause: hallucination, reasoning_error, search_error, label_ambiguity or infrastructure",
+    )
+    .option("--reason <text>", "what shows it, for the report");
 
   command(
     "export",
@@ -430,9 +437,9 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
         .choices(TRAJECTORY_FORMATS)
         .default("chat"),
     )
-    .option("--workflow <name>", "only this workflow")
+    .option("--workflow <name>", "only the runs of this workflow")
     .addOption(
-      new Option("--outcome <name>", "only this status or stop reason").choices([
+      new Option("--outcome <name>", "only the runs with this status or stop reason").choices([
         "completed",
         "failed",
         ...STOP_REASONS,
@@ -452,11 +459,15 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     },
     async () => (await import("./commands/prune.js")).prune,
   )
-    .option("--older-than <days>", "the age to remove from (default: retention_days)", wholeNumber(0, 36_500))
+    .option(
+      "--older-than <days>",
+      "remove what finished more than this many days ago (default: retention_days)",
+      wholeNumber(0, 36_500),
+    )
     .option("--branches", "also remove Sixphase's own merged and superseded branches")
     .option(
       "--repo <path|url>",
-      "the repository whose branches to remove (default: every repository that a run names)",
+      "with --branches: the repository to look in (default: every repository that a run names)",
     )
     .option("--dry-run", "only say what would be removed")
     .option(...json);
@@ -489,7 +500,7 @@ export function buildProgram(onEnd: (exitCode: number) => void): Command {
     {
       summary: "check git, the sandbox, the config, the key and the models; free without --call",
       details:
-        "It says how to mend each problem, and exits with 1 if there is one. With --deployment it needs the service's own key.",
+        "It also checks the repository and the programs that it needs, says how to mend each problem, and exits with 1 if there is one. With --json it prints a list of {subject, status, detail}, where the status is ok, warning or problem. With --deployment it needs the service's own key.",
       example: "doctor",
     },
     async () => (await import("./commands/doctor.js")).doctor,

@@ -19,7 +19,10 @@ const limitsSchema = z.strictObject({
     .optional()
     .describe("`false` takes away writing, which leaves the agent no way to mend a failing check."),
   shell_exec: z.literal([true, false, "sandbox"]).optional().describe("`false` takes away the shell."),
-  net_access: z.boolean().optional().describe("`false` takes away the network."),
+  net_access: z
+    .boolean()
+    .optional()
+    .describe("`false` takes away the network, and `update_dependencies` with it."),
   packages: z.boolean().optional().describe("`false` takes away `update_dependencies`."),
   ask_user: z.boolean().optional().describe("`false` takes away `ask_user`."),
   mcp_servers: z.array(z.string()).optional().describe("The servers that stay usable."),

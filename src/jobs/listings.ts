@@ -20,10 +20,11 @@ const listingSchema = z.strictObject({
     .describe(
       "The branch that work on an issue starts from, and that its pull request is for. The default is the repository's default branch.",
     ),
-  require: requirementSchema.optional().meta({
-    default: "verified",
-    description: "The least grade for which the status `sixphase/proof` passes.",
-  }),
+  require: requirementSchema
+    .optional()
+    .describe(
+      "The least grade for which the status `sixphase/proof` passes. Where none is given, that is `verified`.",
+    ),
   max_cost_usd: z
     .number()
     .positive()

@@ -98,7 +98,7 @@ export interface CheckResult {
   command: string;
   /** Whether it passed. */
   passed: boolean;
-  /** Its exit code. It is null if the command was killed. */
+  /** Its exit code. It is null if the command was killed, or the check is one of Sixphase's own. */
   exit_code: number | null;
 }
 

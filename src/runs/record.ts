@@ -15,15 +15,16 @@ const stopReasonSchema = withMeanings(z.enum(STOP_REASONS), {
     "The model answered, and nothing sent the answer back. Only this reason gives the status `completed`.",
   max_iterations: "The run used all of its iterations.",
   budget: "The next call did not fit a cap on dollars or tokens.",
-  stuck: "The agent kept repeating the same calls with the same results, even after it was told so.",
+  stuck:
+    "The agent kept repeating the same calls with the same results, even after it was told so. Or its answers kept missing the `output_schema`.",
   blocked: "The agent said that it could not go on, with `report_blocked`.",
   checks_failed:
-    "The checks failed three times on the same files, or still failed when the iterations ran out.",
+    "The checks failed three times on the same files, or still failed when the iterations ran out. It also stands for checks that were not approved, for tests that failed before the run, and for answers that a validator kept rejecting.",
   guardrail: "A rule in `guardrails.yaml` or a hook stopped the run.",
   refused: "The model refused to act.",
   model_error: "The model's API failed in a way that waiting would not mend.",
   workspace_error:
-    "The checkout, its setup, the sandbox, an MCP server or the delivery of the branch failed.",
+    "The checkout, its setup, the sandbox, an MCP server or the delivery of the branch failed, or a step kept throwing.",
   cancelled: "Someone cancelled the run.",
 }).meta({ title: "Stop reason", description: "Why a run ended." });
 

@@ -26,7 +26,7 @@ export default defineTool({
   reference: {
     needs: "`permissions.fs_read`",
     matches: "The path",
-    notes: `It leaves out protected files, and lists a submodule only if \`path\` names it. A glob may take ${TIME_LIMIT_MS / 1000} seconds to match.`,
+    notes: `It leaves out protected files, and lists a submodule only if \`path\` names it. It covers the first 200,000 files, and a glob may take ${TIME_LIMIT_MS / 1000} seconds to match.`,
   },
   traits: { scheduling: "parallel", brief: true },
   permitted: canRead,

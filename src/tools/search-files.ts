@@ -39,7 +39,7 @@ export default defineTool({
   reference: {
     needs: "`permissions.fs_read`",
     matches: "The path",
-    notes: `A search stops at 30 seconds, ${MOST_FILES} files with a match or about 1 MB of matches, and says what it cut or skipped. If hooks watch reads, it stops at ${MOST_FILES_WITH_HOOKS} files.`,
+    notes: `A search stops at 30 seconds, ${MOST_FILES} files or about 1 MB of matches, and says what it cut or skipped. If hooks watch reads, it stops at ${MOST_FILES_WITH_HOOKS} files.`,
   },
   traits: { scheduling: "parallel", brief: true },
   permitted: canRead,

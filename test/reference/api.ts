@@ -16,7 +16,7 @@ const RIGHTS: Record<Right, string> = {
 const COMMON_ERRORS = {
   400: "The query, the body or the config is wrong. `detail` names the field or the file.",
   401: "The request has no key, or one that the service does not know.",
-  403: "The caller lacks the right. `sixphase serve` also refuses a foreign `Host` or `Origin`.",
+  403: "The caller lacks the right, or the repository is not under `SIXPHASE_REPOS`. `sixphase serve` also refuses a foreign `Host` or `Origin`.",
   404: "There is no such route, run, batch or evaluation.",
   405: "The route takes another method.",
   409: "The stored data of the run, batch or evaluation is damaged. Lists go on without it, and say why under `unreadable`.",
@@ -30,7 +30,7 @@ export function apiPage(): string {
   const routes = ALL_ROUTES.map(([, route]) => route);
   return page("HTTP API", "`src/api/routes.ts`", [
     "Every route is under `/api`, and takes a key in the `x-functions-key` header unless it needs no right. " +
-      "Bodies are JSON, and one with an unknown field is refused. `GET /api/openapi.json` gives the same routes as OpenAPI 3.1.",
+      "Bodies are JSON. `GET /api/openapi.json` gives the same routes as OpenAPI 3.1.",
     table(
       ["Route", "Right", "Purpose"],
       routes.map((route) => [link(nameOf(route), code(nameOf(route))), rightOf(route), `${route.summary}.`]),

@@ -45,12 +45,15 @@ export function readEventTypes(): { common: Schema; events: Schema[] } {
 
 function convert(type: ts.Type, checker: ts.TypeChecker): Schema {
   if (type.isUnion()) {
-    const members = type.types.filter(({ flags }) => !(flags & ts.TypeFlags.Undefined));
-    const isBoolean = members.filter(({ flags }) => flags & ts.TypeFlags.BooleanLiteral).length === 2;
-    const others = members.filter(({ flags }) => !isBoolean || !(flags & ts.TypeFlags.BooleanLiteral));
-    const isNull = ({ flags }: ts.Type): number => Number(Boolean(flags & ts.TypeFlags.Null));
-    const rest = others.sort((a, b) => isNull(a) - isNull(b)).map((member) => convert(member, checker));
-    return { anyOf: isBoolean ? [{ type: "boolean" }, ...rest] : rest };
+    const members = type.types
+      .filter(({ flags }) => !(flags & ts.TypeFlags.Undefined))
+      .map((member) => convert(member, checker));
+    const others = members.filter((member) => typeof member.const !== "boolean");
+    const all: Schema[] = members.length - others.length === 2 ? [{ type: "boolean" }, ...others] : members;
+    // The compiler's own order changes with what else it has read.
+    const rank = (member: Schema): string =>
+      member.type === "null" ? "z" : `a${member.const ?? member.type}`;
+    return { anyOf: all.sort((a, b) => rank(a).localeCompare(rank(b), "en")) };
   }
   if (type.isStringLiteral()) return { const: type.value };
   if (type.flags & ts.TypeFlags.BooleanLiteral) return { const: checker.typeToString(type) === "true" };

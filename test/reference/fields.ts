@@ -24,6 +24,8 @@ export interface TableOptions {
   wholes?: readonly Schema[];
 }
 
+const PLAIN_TYPE = /^(string|integer|number|boolean|object|list)\b/;
+
 export function jsonSchemaOf(schema: z.ZodType): Schema {
   return z.toJSONSchema(schema, { io: "input" });
 }
@@ -108,7 +110,7 @@ function partOf({ properties = {} }: Schema, wholes: readonly Schema[] = []): st
   );
   if (!whole || names.length < 2) return undefined;
   const others = Object.keys(whole.properties ?? {}).filter((name) => !names.includes(name));
-  return `${typeOf(whole)} ${others.length < names.length ? `without ${codes(others)}` : `with only ${codes(names)}`}`;
+  return `${typeOf(whole)} (${others.length < names.length ? `without ${codes(others)}` : `only ${codes(names)}`})`;
 }
 
 export function typeOf(schema: Schema, wholes: readonly Schema[] = []): string {
@@ -129,12 +131,14 @@ function alternativesOf(schema: Schema, wholes: readonly Schema[]): string[] {
   const kind = schema.type === "array" ? "list" : inner ? "map" : (schema.type ?? "any JSON");
   const bounds = boundsOf(schema);
   const own = partOf(schema, wholes) ?? (schema.format === "uri" ? "URL" : kind);
-  const members = inner ? alternativesOf(inner, wholes) : [];
-  const of = members.length > 1 ? `(${typeOf({ ...inner }, wholes)})` : members[0];
+  const members = (inner ? alternativesOf(inner, wholes) : []).map((name) => name.replace(PLAIN_TYPE, "$&s"));
+  const of = members.length > 1 ? `(${oneOf(members)})` : members[0];
   return [[own, bounds && `(${bounds})`, of && `of ${of}`].filter(Boolean).join(" ")];
 }
 
-function boundsOf({ minimum, exclusiveMinimum, maximum, maxLength, maxItems }: Schema): string | undefined {
+function boundsOf(schema: Schema): string | undefined {
+  const { minimum, exclusiveMinimum, maximum, maxLength, maxItems, prefixItems } = schema;
+  if (prefixItems) return `exactly ${prefixItems.length}`;
   // zod bounds every integer by what a double can hold.
   const stated = (bound: unknown): string | undefined =>
     typeof bound === "number" && Math.abs(bound) < Number.MAX_SAFE_INTEGER

@@ -8,7 +8,7 @@ const limit_seconds = z.int().min(1).max(LONGEST_CHECK_SECONDS).describe("How lo
 export const partRequestSchema = z.strictObject({
   part: z
     .enum(["config", "secrets", "storage", "queue", "entity", "telemetry", "cleanup"])
-    .describe("The part to try. `cleanup` removes what earlier checks have left."),
+    .describe("The part to try. `cleanup` removes the check's runs."),
   limit_seconds,
 });
 export type Part = z.infer<typeof partRequestSchema>["part"];

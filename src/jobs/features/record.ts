@@ -48,9 +48,10 @@ const statusSchema = withMeanings(
     staged: "It has passed its gate, and reaches the branch with the next sweep.",
     retrying: "Its attempt failed, and the message that starts the next is on the queue.",
     pending: "It is waiting for its turn.",
-    failed: "It is out of attempts, and is left for a person.",
-    skipped: "It is set aside, or depends on a feature that this batch will not make pass.",
-    not_selected: "The batch was told to work only on other features.",
+    failed:
+      "It is out of attempts and left for a person, or this batch has put it aside after a cancel or a fault.",
+    skipped: "It depends on a feature that this batch will not make pass.",
+    not_selected: "The list sets it aside, or the batch was told to work only on other features.",
   },
 );
 export type FeatureStatus = z.infer<typeof statusSchema>;
