@@ -14,7 +14,7 @@ const FILES = "[^/]+\\.[^/]+";
 const ORDERS = {
   src: TIERS.flat(),
   "src/cli": [FILES, "pipeline", "commands", "doctor", "demo", "terminal"],
-  "src/web": [FILES, "evaluations", "features", "runs", "run", "charts", "parts", "state"],
+  "src/web": [FILES, "evaluations", "features", "runs", "run", "diff", "charts", "parts", "state"],
   "src/jobs": [
     "deployment",
     "retention",

@@ -26,9 +26,7 @@ export async function addToBranch(
     stop_reason === "answered" || (stop_reason === "checks_failed" && proof && failsAsBefore(proof));
   if (!isFit || !progress.branch) {
     const rescue =
-      stop_reason === "cancelled"
-        ? `Get its change with "sixphase diff ${step.run.id}".`
-        : describeRescue(step.run);
+      stop_reason === "cancelled" ? "Its change is kept in the run's diff." : describeRescue(step.run);
     step.emit({ type: "notice", text: `The run did not finish, so ${branch} is as it was. ${rescue}` });
     return undefined;
   }
@@ -65,8 +63,8 @@ export async function addToBranch(
   return commit;
 }
 
-export function describeRescue({ id, plan }: Run): string {
+export function describeRescue({ plan }: Run): string {
   return plan.onto
-    ? `The change is kept, and "sixphase revise ${id}" carries on from it.`
-    : `The change is kept: get it with "sixphase diff ${id}".`;
+    ? "The change is kept, and the next revision carries on from it."
+    : "The change is kept in the run's diff.";
 }

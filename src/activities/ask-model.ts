@@ -80,7 +80,7 @@ async function waitOutOrGiveUp(
     return wait(step, outage.reason, outage.retryAfterMs);
 
   const { variable } = routeTo(model).provider.endpoint(services.settings);
-  const advice = `This endpoint has never replied to this service, and was tried for ${Math.round(delayedFor(step))} seconds. Check ${variable}, any proxy and the network with "sixphase doctor", then fork the run or start the batch again.`;
+  const advice = `This endpoint has never replied to this service, and was tried for ${Math.round(delayedFor(step))} seconds. On the service's machine, "sixphase doctor" checks ${variable}, any proxy and the network. Then fork the run or start the batch again.`;
   return end({ stop_reason: "model_error", error: advised(outage.reason, advice) });
 }
 

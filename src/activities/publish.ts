@@ -103,13 +103,13 @@ async function makeBranch(
   message: string,
 ): Promise<string | undefined> {
   const {
-    id,
     spec: { source },
     progress,
   } = step.run;
   const isPushed = source.kind === "folder" || (source.remote?.publish && result.onRemote !== "nothing");
   if (!isPushed) {
-    const text = `No branch was made, because publishing is off for this repository. Get the change with "sixphase diff ${id}".`;
+    const text =
+      "No branch was made, because publishing is off for this repository. The change is kept in the run's diff.";
     if (result.onRemote !== "nothing") step.emit({ type: "notice", text });
     return undefined;
   }

@@ -128,7 +128,7 @@ async function failedWithoutProof(step: Step): Promise<SentBack | undefined> {
 function describeKnownFailures({ still_failing }: Proof, { known_failures }: Profile): string {
   const remedy = known_failures
     ? "known_failures accepts that only for a change that some test shows to work."
-    : 'Mend that first, or accept it for a proven change with "known_failures: accept" in sixphase.yaml, or --known-failures.';
+    : 'Mend that first, or accept it for a proven change with "known_failures: accept" in sixphase.yaml.';
   return `The change breaks nothing, but these failed before it and still do: ${atMost(5, still_failing).join(", ")}. ${remedy}`;
 }
 

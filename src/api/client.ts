@@ -10,11 +10,12 @@ import type { TrajectoryFormat } from "../jobs/evidence/trajectory.js";
 import type { BatchRecord, FeatureRecord } from "../jobs/features/record.js";
 import { isBatchId, isEvaluationId } from "../jobs/ids.js";
 import type { Delta, RunEvent } from "../runs/events.js";
+import type { Family } from "../runs/family.js";
 import type { RunPage, RunRecord } from "../runs/record.js";
 import type { RunFilter } from "../runs/store.js";
 import type { Caller } from "./caller.js";
 import type { NamedKey } from "./key-schema.js";
-import type { BatchPage, Mended, PrunedBranch, RunFile, StartOptions } from "./replies.js";
+import type { BatchPage, Mended, PrunedBranch, RunFile, Spending, StartOptions } from "./replies.js";
 import type { JsonReplyOf, RequestOf } from "./route.js";
 import type { ROUTES, RouteName } from "./routes.js";
 import type {
@@ -39,6 +40,8 @@ export interface EventOptions {
   /** The `seq` of the last event that the caller already has. */
   after?: number;
   signal?: AbortSignal;
+  /** Hears why each try to connect has failed, and hears nothing when one succeeds. */
+  onConnection?(failure?: unknown): void;
 }
 
 export interface Outgoing {
@@ -106,12 +109,23 @@ export class Client {
   }
 
   async diff(id: string): Promise<Buffer> {
-    return Buffer.from(await (await this.#send("GET runs/{id}/diff", { params: { id } })).arrayBuffer());
+    return Buffer.from(
+      await (await this.#send("GET runs/{id}/diff", { params: { id }, query: {} })).arrayBuffer(),
+    );
   }
 
   /** For reading. `diff` has the exact bytes. */
-  async diffText(id: string): Promise<string> {
-    return (await this.#send("GET runs/{id}/diff", { params: { id } })).text();
+  async diffText(id: string, of?: "run" | "branch"): Promise<string> {
+    return (await this.#send("GET runs/{id}/diff", { params: { id }, query: { of } })).text();
+  }
+
+  /** The runs that have the same origin as this one. */
+  family(id: string): Promise<Family> {
+    return this.#json("GET runs/{id}/family", { params: { id } });
+  }
+
+  spending(): Promise<Spending> {
+    return this.#json("GET spending", {});
   }
 
   /** Those that the run has added or changed. */
@@ -129,9 +143,15 @@ export class Client {
     return this.#json("POST runs/{id}/messages", { params: { id }, body: { text }, headers });
   }
 
-  answer(id: string, approvalId: string, answer: AnswerRequest): Promise<{ id: string }> {
+  answer(
+    id: string,
+    approvalId: string,
+    answer: AnswerRequest,
+    idempotencyKey?: string,
+  ): Promise<{ id: string }> {
+    const headers = { "Idempotency-Key": idempotencyKey };
     const params = { id, approval_id: approvalId };
-    return this.#json("POST runs/{id}/approvals/{approval_id}", { params, body: answer });
+    return this.#json("POST runs/{id}/approvals/{approval_id}", { params, body: answer, headers });
   }
 
   fork(id: string, request: ForkRun = {}, idempotencyKey?: string): Promise<RunRecord> {
@@ -265,13 +285,17 @@ export class Client {
   }
 
   /** Every event up to `finished`, each once, across dropped connections and restarts. */
-  async *events(id: string, { after = 0, signal }: EventOptions = {}): AsyncGenerator<RunEvent | Delta> {
+  async *events(
+    id: string,
+    { after = 0, signal, onConnection }: EventOptions = {},
+  ): AsyncGenerator<RunEvent | Delta> {
     let last = after;
     let connectedAt = Number.NEGATIVE_INFINITY;
     for (;;) {
       try {
         const headers = { Accept: "text/event-stream", "Last-Event-ID": String(last) };
         const response = await this.#send("GET runs/{id}/events", { params: { id }, headers }, signal);
+        onConnection?.();
         try {
           for await (const event of eventsIn(response, signal)) {
             if (event.type !== "delta") last = event.seq;
@@ -283,6 +307,7 @@ export class Client {
         }
       } catch (error) {
         signal?.throwIfAborted();
+        onConnection?.(error);
         const isRefusal = error instanceof ServiceError && error.status >= 400 && error.status < 500;
         if (isRefusal || performance.now() - connectedAt > RECONNECT_FOR_MS) throw error;
         await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));

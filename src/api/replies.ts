@@ -13,6 +13,11 @@ export const problemSchema = z
     title: z.string().describe("The name of the HTTP status."),
     status: z.int().describe("The HTTP status."),
     detail: z.string().describe("What was wrong, where, and what to do next."),
+    reason: z
+      .string()
+      .optional()
+      .describe("The detail without the name of a field and without a command to type, if it has either."),
+    field: z.string().optional().describe("The field of the request that is at fault."),
   })
   .meta({
     title: "Problem",
@@ -34,6 +39,20 @@ export const cancelledSchema = z.union([
     })
     .describe("A damaged run, which has no record."),
 ]);
+
+export const spendingSchema = z.object({
+  day: z.string().describe("Today's date in UTC, which is the day that the cap counts."),
+  spent_usd: z
+    .number()
+    .describe(
+      "What the cap counts for the calls that have ended. Shadows have a cap of their own. With no cap, it is what the runs that began today have cost.",
+    ),
+  held_usd: z
+    .number()
+    .describe("What is set aside for calls that are under way, were interrupted or are to come."),
+  cap_usd: z.number().nullable().describe("`daily_cost_usd`, or null if there is no cap."),
+});
+export type Spending = z.infer<typeof spendingSchema>;
 
 export const startOptionsSchema = z.object({
   workflows: z

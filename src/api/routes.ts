@@ -11,6 +11,7 @@ import { labelSchema } from "../jobs/evidence/labels.js";
 import { reportSchema } from "../jobs/evidence/report-schema.js";
 import { batchSchema } from "../jobs/features/record.js";
 import { retrySchema } from "../jobs/features/retry-schema.js";
+import { familySchema } from "../runs/family.js";
 import { unreadableSchema } from "../runs/page-schema.js";
 import { runPageSchema, runRecordSchema } from "../runs/record.js";
 import { MOST_ATTACHED_BYTES } from "../runs/uploads.js";
@@ -27,6 +28,7 @@ import {
   prunedSchema,
   receiptSchema,
   runFilesSchema,
+  spendingSchema,
   startOptionsSchema,
   topicListSchema,
 } from "./replies.js";
@@ -35,6 +37,7 @@ import type { Route } from "./route.js";
 import {
   answerSchema,
   correctionSchema,
+  diffQuerySchema,
   eventsQuerySchema,
   fileQuerySchema,
   forkSchema,
@@ -99,6 +102,13 @@ export const ROUTES = {
     description: "A workflow whose `tools` the service lacks is left out.",
     reply: startOptionsSchema,
   },
+  getSpending: {
+    method: "GET",
+    path: "spending",
+    needs: "view",
+    summary: "Say what has been spent today, and what the daily cap is",
+    reply: spendingSchema,
+  },
   startRun: {
     method: "POST",
     path: "runs",
@@ -153,7 +163,21 @@ export const ROUTES = {
     description:
       "The patch has the change so far, in the form that `git apply` takes. Secrets in it are not redacted, since it must apply.",
     opensRun: true,
+    query: query(diffQuerySchema),
     alsoAs: "text/x-diff",
+    errors: {
+      409: "The revision was judged on its own change alone, as one of a feature batch's branch is.",
+    },
+  },
+  getFamily: {
+    method: "GET",
+    path: "runs/{id}/family",
+    needs: "view",
+    summary: "List the runs that have the same origin as this one",
+    description:
+      "Those are the first run, its forks, revisions, turns, delegated runs and shadow, and theirs. The first such request to a store from before format 10 reads every run's record once.",
+    opensRun: true,
+    reply: familySchema,
   },
   listFiles: {
     method: "GET",
@@ -200,6 +224,7 @@ export const ROUTES = {
     summary: "Approve or deny what a run is waiting on",
     description: "The first answer counts, for that one call.",
     opensRun: true,
+    headers: ["Idempotency-Key"],
     body: json(answerSchema),
     status: 202,
     reply: idOf("the approval").extend({ decision: answerSchema.shape.decision }),

@@ -1,9 +1,11 @@
+import { FieldError } from "../errors.js";
+import { familyOf } from "../runs/family.js";
 import { ownerOf } from "../runs/owner.js";
-import { recordOf } from "../runs/record.js";
 import type { Run } from "../runs/run.js";
 import type { RunStore } from "../runs/store.js";
 import { unlessDamaged } from "../storage/damage.js";
 import type { Workspaces } from "../workspace/checkouts/workspaces.js";
+import type { Checkpoint } from "../workspace/git/owner.js";
 import { handle } from "./handler.js";
 import { Media } from "./route.js";
 import { ROUTES } from "./routes.js";
@@ -14,17 +16,32 @@ export const listRuns = handle(ROUTES.listRuns, ["store"], ({ query }, { store }
 });
 
 export const getRun = handle(ROUTES.getRun, ["store"], async ({ run }, { store }) => {
-  const record = recordOf(run);
+  const record = await store.currentRecord(run);
   const damage = !record.stop_reason && (await store.engineDamage(run.id));
   return damage ? { ...record, notices: [...record.notices, damage.message] } : record;
 });
 
+export const getFamily = handle(ROUTES.getFamily, ["store"], async ({ run }, { store }) =>
+  familyOf(store, await store.currentRecord(run)),
+);
+
 export const getDiff = handle(
   ROUTES.getDiff,
   ["store", "workspaces"],
-  async ({ run }, { store, workspaces }) => {
+  async ({ run, query }, { store, workspaces }) => {
     const headers = { "content-type": "text/x-diff; charset=utf-8", "x-content-type-options": "nosniff" };
-    return new Media(await patchOf(run, store, workspaces), headers);
+    const { onto } = run.plan;
+    if (query.of === "branch" && onto && !onto.graded_from)
+      throw new FieldError(
+        "of",
+        `run ${run.id} was judged on its own change alone, so it has no diff of the whole branch.`,
+        409,
+      );
+    const base = query.of === "branch" && onto?.graded_from;
+    return new Media(
+      await (base ? patchFrom(base, run, workspaces) : patchOf(run, store, workspaces)),
+      headers,
+    );
   },
 );
 
@@ -35,4 +52,11 @@ async function patchOf(run: Run, store: RunStore, workspaces: Workspaces): Promi
   // A damaged patch can be made again from the checkpoints.
   const stored = await unlessDamaged(store.artifact(run.id, "patch"));
   return stored ?? workspaces.withHistory(ownerOf(run), (history) => history.patch(from, to));
+}
+
+function patchFrom({ commit, tree }: Checkpoint, run: Run, workspaces: Workspaces): Promise<Buffer> {
+  return workspaces.withHistory(ownerOf(run), async (history) => {
+    await history.fetch(commit);
+    return history.patch(tree, run.progress.checkpoint.tree);
+  });
 }

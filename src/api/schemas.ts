@@ -3,6 +3,7 @@ import { TRAJECTORY_FORMATS } from "../config/choices.js";
 import { commandSchema } from "../config/repository.js";
 import { thinkingLevelSchema, variantSchema } from "../config/variants.js";
 import { labelClassSchema } from "../jobs/evidence/labels.js";
+import { LONGEST_CODE, MOST_COMMENTS } from "../jobs/revisions/comments.js";
 import { requirementSchema } from "../runs/proof-schema.js";
 import { runRecordSchema } from "../runs/record.js";
 import { uploadsSchema } from "../runs/upload-schema.js";
@@ -146,6 +147,22 @@ export const runsQuerySchema = listQuerySchema.extend({
     ),
   workflow: z.string().max(200).optional().describe("Keeps the runs of this workflow."),
   requested_by: z.string().max(400).optional().describe("Keeps the runs that this caller asked for."),
+  search: z
+    .string()
+    .max(400)
+    .optional()
+    .describe(
+      "Keeps the runs that have each of these words, in any case, in their task, follow-up, answer, repository, branch, changed files, id or caller.",
+    ),
+});
+
+export const diffQuerySchema = z.object({
+  of: z
+    .enum(["run", "branch"])
+    .default("run")
+    .describe(
+      "For a revision, `run` gives its own change, and `branch` all that merging its branch would bring.",
+    ),
 });
 
 export const eventsQuerySchema = z.object({
@@ -202,10 +219,35 @@ export const forkSchema = startRunSchema.pick({ thinking_level: true, max_cost_u
 });
 export type ForkRun = z.infer<typeof forkSchema>;
 
+const commentSchema = z.strictObject({
+  path: z.string().min(1).max(4096).describe("The file that it is about."),
+  line: z.int().positive().describe("The line's number."),
+  is_removed: z
+    .boolean()
+    .optional()
+    .describe("The change removed the line, so its number is from before the change."),
+  code: z
+    .string()
+    .max(LONGEST_CODE)
+    .optional()
+    .describe("The lines of the diff that end at that one. The agent is shown them as data."),
+  text: text.describe("What the comment says."),
+});
+export type LineComment = z.infer<typeof commentSchema>;
+
 export const reviseSchema = startRunSchema
   .pick({ thinking_level: true, max_cost_usd: true, known_failures: true })
   .extend({
-    text: text.describe("What to change, or the next message of the conversation."),
+    text: text
+      .optional()
+      .describe(
+        "What to change, or the next message of the conversation. It is required unless there are comments.",
+      ),
+    comments: z
+      .array(commentSchema)
+      .max(MOST_COMMENTS)
+      .optional()
+      .describe("Comments on lines of the branch's diff, which follow the text."),
     update: z
       .boolean()
       .optional()

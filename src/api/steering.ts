@@ -1,7 +1,6 @@
 import { UserError } from "../errors.js";
 import * as steering from "../jobs/steering.js";
 import { cancelDamaged, ensureStarted, wake } from "../runs/orchestration.js";
-import { recordOf } from "../runs/record.js";
 import { DamagedError, orDamage } from "../storage/damage.js";
 import { handle } from "./handler.js";
 import { ROUTES } from "./routes.js";
@@ -22,8 +21,9 @@ export const sendMessage = handle(
 export const answerApproval = handle(
   ROUTES.answerApproval,
   TO_STEER,
-  async ({ run, params, body, caller }, services) => {
-    await steering.answerApproval(services, run, params.approval_id, body, { by: caller.name });
+  async ({ run, params, headers, body, caller }, services) => {
+    const speaker = { by: caller.name, key: headers["Idempotency-Key"] || undefined };
+    await steering.answerApproval(services, run, params.approval_id, body, speaker);
     return { id: params.approval_id, decision: body.decision };
   },
 );
@@ -41,7 +41,7 @@ export const cancelRun = handle(ROUTES.cancelRun, TO_STEER, async ({ params: { i
     };
   }
   if (!(await steering.cancelFor(platform, run, caller.name))) throw new steering.RunEnded(run);
-  return recordOf(run);
+  return store.currentRecord(run);
 });
 
 /** Makes sure that an unfinished run is being worked on. It does no harm to one that already is. */
@@ -55,5 +55,5 @@ export const resumeRun = handle(ROUTES.resumeRun, "all", async ({ run }, platfor
     await ensureStarted(platform, run);
     await wake(platform.durable, run.id);
   }
-  return recordOf(run);
+  return platform.store.currentRecord(run);
 });

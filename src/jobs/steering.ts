@@ -5,6 +5,7 @@ import { UserError } from "../errors.js";
 import { type Inbox, inboxOf } from "../loop/inbox.js";
 import { randomDigits } from "../runs/id.js";
 import { cancel, tellInbox, wake } from "../runs/orchestration.js";
+import { markQueued } from "../runs/queued-messages.js";
 import type { Run } from "../runs/run.js";
 import askUser from "../tools/ask-user.js";
 import type { JobServices } from "./services.js";
@@ -37,7 +38,12 @@ export async function sendMessage(
 ): Promise<string> {
   const { store, durable } = services;
   const messageId = idFor(speaker, "message");
-  if (speaker.key && (await inboxNow(services, run))?.messages.includes(messageId)) return messageId;
+  const isIn = async (inbox: Inbox | undefined): Promise<boolean> => {
+    const place = inbox?.messages.indexOf(messageId) ?? -1;
+    if (place >= 0) await markQueued(store.storage, run, messageId, place);
+    return place >= 0;
+  };
+  if (speaker.key && (await isIn(await inboxNow(services, run)))) return messageId;
   if (run.progress.finished) throw new RunEnded(run);
   if (!run.plan.hasModel)
     throw new UserError(`Run ${run.id} only runs checks, and has no model to read a message.`, 409);
@@ -48,7 +54,7 @@ export async function sendMessage(
   const hasAnswered = ({ messages }: Inbox): boolean =>
     messages.includes(messageId) || messages.length >= limit;
   const inbox = await tellInbox(durable, run, { name: "post", messageId, limit }, hasAnswered);
-  if (inbox.messages.includes(messageId)) return messageId;
+  if (await isIn(inbox)) return messageId;
   if (inbox.closed) throw new RunEnded(run);
   throw new UserError(
     `The agent has ${max_queued_messages} messages still to read, which is the limit. Try again later.`,
@@ -90,14 +96,15 @@ export async function answerApproval(
     );
   if (speaker.key && (await inboxNow(services, run))?.answers[id]?.textId === idFor(speaker, id))
     return wake(services.durable, run.id);
+  const tooLate = (what: string): UserError => new UserError(`Approval ${id} ${what}.`, 409);
+  const { status, by, deadline } = approval;
+  if (status === "approved" || status === "denied")
+    throw tooLate(`has already been answered: it was ${status}${by ? ` by ${by}` : ""}`);
   if (run.progress.finished) throw new RunEnded(run);
   // The deadline holds even if nothing was running to notice it.
-  if (approval.status === "pending" && Date.now() > Date.parse(approval.deadline)) {
-    throw new UserError(`Approval ${id} expired at ${approval.deadline}.`, 409);
-  }
-  if (approval.status !== "pending" || !(await decide(services, run, id, answer, speaker))) {
-    throw new UserError(`Approval ${id} has already been answered, or has expired.`, 409);
-  }
+  if (status === "expired" || Date.now() > Date.parse(deadline)) throw tooLate(`expired at ${deadline}`);
+  if (!(await decide(services, run, id, answer, speaker)))
+    throw tooLate("has already been answered, or has expired");
 }
 
 /** Says whether the run has ended, or will end, as cancelled. */

@@ -13,7 +13,7 @@ import {
   worstCase,
 } from "./cost.js";
 import { CurrentLedger } from "./current-ledger.js";
-import type { Balance, Line, Payer } from "./ledger.js";
+import type { Balance, Line, Opening, Payer } from "./ledger.js";
 import { readableSpending } from "./rebuild-ledger.js";
 import type { ModelRequest } from "./request.js";
 
@@ -96,6 +96,11 @@ export class Budgets {
     await Promise.all(
       shared.map((cap) => unlessDamaged(this.#ledger(cap.ledger).use((ledger) => ledger.close(payer)))),
     );
+  }
+
+  /** What a ledger has settled, and the holds that it has open. */
+  statement(key: string): Promise<Opening> {
+    return this.#ledger(key).use((ledger) => ledger.statement());
   }
 
   async #hold(caps: readonly SharedCap[], request: ModelRequest, own?: Allowance): Promise<Funding> {
@@ -229,7 +234,7 @@ function outputWithin(own: Allowance, request: ModelRequest): number | string {
     const lost =
       unconfirmed.usd > 0 ? `, and up to $${unconfirmed.usd.toFixed(4)} more on interrupted calls` : "";
     const needed = worstCase(model, inputAtMost, LEAST_OUTPUT).toFixed(4);
-    return `The run has spent $${spent.toFixed(4)} of its $${max_cost_usd} cap${lost}. The next call could cost $${needed}. Raise the cap with --max-cost or max_cost_usd.`;
+    return `The run has spent $${spent.toFixed(4)} of its $${max_cost_usd} cap${lost}. The next call could cost $${needed}. Go on under a higher cap, or raise the workflow's max_cost_usd.`;
   }
   const used = totalTokens(usage) + unconfirmed.tokens;
   const byTokens = max_total_tokens - used - inputAtMost;

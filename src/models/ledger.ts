@@ -110,6 +110,11 @@ export class Ledger {
     return Number(this.#settled.toFixed(8));
   }
 
+  async statement(): Promise<Opening> {
+    await this.spent();
+    return { settled: this.#settled, open: [...this.#open.values()] };
+  }
+
   #append(next: () => Line | undefined): Promise<void> {
     return this.#mutex.run("log", async () => {
       // The append is conditional, so while nobody else has been writing, it is safe and cheaper not to read first.

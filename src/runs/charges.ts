@@ -41,6 +41,12 @@ export class Charges {
     return this.#costOf(this.#assumed);
   }
 
+  /** What the calls that drew on a block, and have ended, have cost. */
+  spentFrom(blockId: string): number {
+    const calls = this.blocks.find(({ id }) => id === blockId)?.calls.keys() ?? [];
+    return [...calls].reduce((sum, id) => sum + (this.byId.get(id) ?? 0), 0);
+  }
+
   apply({ hold, charge, block }: Charging, time: string): void {
     if (block) this.#openBlock({ ...block, time, calls: new Map() });
     if (block === null) this.#closeBlock();

@@ -144,6 +144,6 @@ async function describeMovedBranch(
   );
   if (!moved.includes(true)) return [];
   return [
-    `${branch} has moved since run ${id}, and this fork does not have its new commits. To build on those, use "sixphase revise ${id}".`,
+    `${branch} has moved since run ${id}, and this fork does not have its new commits. To build on those, revise that run.`,
   ];
 }

@@ -38,7 +38,7 @@ export function explainGrade(proof: Proof): string {
       return "The checks pass only because tests or checks were skipped, removed, loosened or redefined.";
     case "failed":
       return failsAsBefore(proof)
-        ? 'All that fails was failing before the change. With "known_failures: accept" in sixphase.yaml, or --known-failures, that does not fail a proven change.'
+        ? 'All that fails was failing before the change. With "known_failures: accept" in sixphase.yaml, that does not fail a proven change.'
         : "The change does not install, build or pass.";
   }
 }

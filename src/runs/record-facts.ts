@@ -1,4 +1,4 @@
-// What the terminal and the page both read from the record of a run that may have no branch.
+// What the service, the terminal and the page all read from a run's record.
 
 import type { RunRecord } from "./record.js";
 
@@ -24,4 +24,19 @@ export function answerBesideOutput({ answer, output }: RunRecord): string | null
   } catch {
     return answer;
   }
+}
+
+/** What this run was asked, as against those before it. */
+export function askedOf({ follow_up, task }: RunRecord): string {
+  return follow_up ?? task;
+}
+
+/** Each word has to be somewhere, in any case. */
+export function matchesSearch(record: RunRecord, search: string): boolean {
+  const { id, task, follow_up, answer, repo, branch, requested_by, changed_files } = record;
+  const plain = (text: string): string => text.normalize().toLowerCase();
+  const text = plain([id, task, follow_up, answer, repo, branch, requested_by, ...changed_files].join("\n"));
+  return plain(search)
+    .split(/\s+/)
+    .every((word) => text.includes(word));
 }

@@ -45,6 +45,12 @@ export const runRecordSchema = z
       ),
     cancelled_by: z.string().nullable().describe("The name of the caller who cancelled it."),
     task: z.string().describe("What was asked, with secrets redacted."),
+    follow_up: z
+      .string()
+      .nullable()
+      .describe(
+        "The message that a fork was started with. Its `task` is that of the run that it was forked from.",
+      ),
     repo: z.string().describe("The repository's path or URL. It is empty for a run with no repository."),
     base_commit: z.string().describe("The commit that the run started at."),
     workflow: z.string().describe("The name of its workflow."),
@@ -181,6 +187,11 @@ export const runRecordSchema = z
         }),
       )
       .describe("What the run is waiting for a person to decide."),
+    queued_messages: z
+      .array(z.string())
+      .describe(
+        "The messages that have been accepted, and that the agent is still to read. A webhook's record has none.",
+      ),
     unread_messages: z
       .array(z.string())
       .describe("The messages that were accepted, but that the run ended before reading."),
@@ -206,6 +217,7 @@ export function recordOf(run: Run): RunRecord {
     requested_by: spec.requested_by ?? null,
     cancelled_by: finished?.cancelled_by ?? null,
     task: spec.task,
+    follow_up: (spec.role.kind === "fork" && spec.role.message) || null,
     repo: spec.source.repo,
     base_commit: spec.source.commit,
     workflow: spec.workflow.name,
@@ -249,6 +261,7 @@ export function recordOf(run: Run): RunRecord {
       reason,
       deadline,
     })),
+    queued_messages: [],
     unread_messages: finished?.unread_messages ?? [],
     notices: [...new Set([...spec.notices, ...progress.notices])],
     error: finished?.error ?? null,

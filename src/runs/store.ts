@@ -9,11 +9,15 @@ import { Unreadable } from "../storage/unreadable.js";
 import type { Checkpoint } from "../workspace/git/owner.js";
 import { type Artifact, flawIn } from "./artifact.js";
 import { imagesOf } from "./attachments.js";
+import { descentOf } from "./descent.js";
+import { forgetDescendants, markDescent } from "./family-marks.js";
 import { isRunId } from "./id.js";
 import { hasRepository } from "./no-repository.js";
 import { OpenRuns } from "./open-runs.js";
+import { stillQueued } from "./queued-messages.js";
 import { type RunPage, type RunRecord, recordOf, runRecordSchema } from "./record.js";
-import { planOf, UNCOUNTED_MARKS } from "./role.js";
+import { matchesSearch } from "./record-facts.js";
+import { planOf, roleFields, UNCOUNTED_MARKS } from "./role.js";
 import { type OnStored, Run, type StoredEntry } from "./run.js";
 import { CLAIM_SHAPE, MESSAGE_SHAPE, PAST_SHAPE } from "./shapes.js";
 import type { RunSpec } from "./spec.js";
@@ -27,6 +31,7 @@ export interface RunFilter {
   status?: readonly RunRecord["status"][];
   workflow?: string;
   requested_by?: string;
+  search?: string;
 }
 
 export interface Message {
@@ -64,7 +69,7 @@ export class RunStore {
 
   /** Creating a run twice is harmless. */
   async create(spec: RunSpec): Promise<Run> {
-    await this.#markUnfinished(spec);
+    await this.#mark(spec);
     return this.#store(spec);
   }
 
@@ -113,12 +118,16 @@ export class RunStore {
   }
 
   /** Newest first. Asking only for unfinished runs reads no others. */
-  async list({ limit, from }: Page, { status, workflow, requested_by }: RunFilter = {}): Promise<RunPage> {
+  async list(
+    { limit, from }: Page,
+    { status, workflow, requested_by, search }: RunFilter = {},
+  ): Promise<RunPage> {
     const isUnfinished = status?.every((wanted) => UNFINISHED.includes(wanted));
     const isWanted = (record: RunRecord): boolean =>
       (!status || status.includes(record.status)) &&
       (!workflow || record.workflow === workflow) &&
-      (!requested_by || record.requested_by === requested_by);
+      (!requested_by || record.requested_by === requested_by) &&
+      (!search || matchesSearch(record, search));
     const runs: RunRecord[] = [];
     const unreadable = new Unreadable();
     let next = from;
@@ -153,6 +162,7 @@ export class RunStore {
     if (claim) await this.storage.remove(claim);
     await this.#specs.remove(id);
     for (const lock of ["steps", "starts", "triage"]) await this.storage.remove(`locks/${lock}/${id}`);
+    await forgetDescendants(this.storage, id);
     await this.storage.remove(`runs/${id}`);
     this.#opened.forget(id);
   }
@@ -171,7 +181,17 @@ export class RunStore {
     const run = await this.find(id);
     // Only to spare the next reader, so a store that cannot be written to is no obstacle.
     if (run && saved instanceof DamagedError) await this.saveRecord(run).catch(() => {});
-    return run && recordOf(run);
+    return run && this.currentRecord(run);
+  }
+
+  /** The run's record, with what its log does not yet have. */
+  async currentRecord(run: Run): Promise<RunRecord> {
+    const mayHaveQueued = !run.progress.finished && (await this.isWrittenTo(run.id));
+    const ids = mayHaveQueued ? await stillQueued(this.storage, run) : [];
+    const record = recordOf(run);
+    if (record.stop_reason) return record;
+    const messages = await Promise.all(ids.map((id) => unlessDamaged(this.message(run.id, id))));
+    return { ...record, queued_messages: messages.flatMap((message) => message?.text ?? []) };
   }
 
   /** Saves a finished run's record, so that listing it need not read its log. */
@@ -203,7 +223,7 @@ export class RunStore {
 
   /** Ties an idempotency key to a run. The first spec offered for a key is the one that stays. */
   async claim(key: string, spec: RunSpec): Promise<Run> {
-    await this.#markUnfinished(spec);
+    await this.#mark(spec);
     const claim = claimKey(key);
     const isFirst = await this.storage.create(claim, toDocument({ ...spec, claim }));
     const earlier = await this.claimed(key);
@@ -323,8 +343,10 @@ export class RunStore {
     return (await this.storage.get(`runs/${id}/cancelled.json`)) !== undefined;
   }
 
-  #markUnfinished(spec: RunSpec): Promise<void> {
-    return this.storage.put(unfinishedMark(spec), toDocument({}));
+  /** Comes before the run is stored, so that none is without its marks. */
+  async #mark(spec: RunSpec): Promise<void> {
+    await markDescent(this.storage, spec.id, descentOf(roleFields(spec.role)));
+    await this.storage.put(unfinishedMark(spec), toDocument({}));
   }
 
   async #store(spec: RunSpec): Promise<Run> {

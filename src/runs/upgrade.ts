@@ -90,5 +90,7 @@ export function upgradeEvent<Body extends EventBody>(event: Body): Body {
 
 /** Fills in what no earlier run could have had. Any other field that a saved record lacks, its log has. */
 export function upgradeRecord<Saved extends object>(saved: Saved): Saved {
-  return { sandbox_seconds: null, turn: null, from_runs: [], validated: null, ...saved };
+  const isFork = "forked_from" in saved && saved.forked_from !== null;
+  const none = { sandbox_seconds: null, turn: null, from_runs: [], validated: null, queued_messages: [] };
+  return { ...none, ...(!isFork && { follow_up: null }), ...saved };
 }

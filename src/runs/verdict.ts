@@ -24,7 +24,11 @@ export function describeVerification({
   if (proof?.grade === "weakened") return "NO, the checks pass only because they were weakened";
   if (verified)
     return checks.length > 0 ? `yes, Sixphase ran: ${checks.join(", ")}` : "yes, by Sixphase's own check";
-  if (verified === false) return "NO, the checks have not passed on these files";
+  // The agent's own run of a check may have passed, and counts for nothing.
+  if (verified === false)
+    return proof
+      ? "NO, the checks have not passed for Sixphase, in a clean checkout"
+      : "NO, the run ended before Sixphase had seen the checks pass on these files";
   return changed_files.length === 0
     ? "nothing to verify: no file was changed"
     : "no, there are no checks to run";

@@ -12,7 +12,7 @@ import { ruleOnImplied } from "./guards/implied.js";
 import type { Secrets } from "./guards/secrets.js";
 
 /** Stands in for a tool's name in the approval of a plan. */
-const PLAN = "plan";
+export const PLAN = "plan";
 
 export interface ApprovalContext {
   run: Run;
@@ -42,7 +42,8 @@ export async function approve(
   ]);
   if (ruling.verdict === "deny") throw new Denial("approval", ruling.reason);
 
-  if (risks.mutating) requireApprovedPlan(run);
+  // The person was shown every call that is left of this reply, so a refusal holds for those that write nothing too.
+  if (risks.mutating || run.progress.approvals.has(planKey(run))) requireApprovedPlan(run);
 
   const sandbox = risks.runsCode ? checkout.sandbox : undefined;
   if (sandbox?.refusal) throw new Denial("approval", sandbox.refusal);
@@ -95,17 +96,21 @@ export function awaitsPlanReview({ spec, progress }: Run): boolean {
 
 /** A denial is a surprise, so the model plans again, and its next write asks again. */
 function requireApprovedPlan(run: Run): void {
-  const { toolUse, iteration, thought } = run.progress;
+  const { toolUse, thought } = run.progress;
   if (!awaitsPlanReview(run)) return;
   const said = run.events.findLast((event) => event.type === "reply")?.text;
   const calls = toolUse.calls.slice(toolUse.results.length).map(({ tool, input }) => ({ tool, input }));
   const approval = answerTo(run, {
-    about: `${iteration}.plan`,
+    about: planKey(run),
     tool: PLAN,
     input: { plan: [thought, said].filter(Boolean).join("\n\n"), calls },
     reason: "This workflow needs its plan approved before the first write.",
   });
   throw new Denial("approval", `The plan was not approved. ${describeRefusal(approval)}`);
+}
+
+function planKey({ progress }: Run): string {
+  return `${progress.iteration}.plan`;
 }
 
 /** The recorded answer to a question. Each question is about one call, so no answer serves twice. */

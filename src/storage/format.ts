@@ -4,7 +4,7 @@ import { DamagedError } from "./damage.js";
 import type { Storage } from "./storage.js";
 
 /** The version stamped on everything that Sixphase stores. docs/development.md says when to raise it. */
-export const FORMAT = 9;
+export const FORMAT = 10;
 
 export type Stamped<T> = T & { format: number };
 

@@ -38,7 +38,7 @@ describe.concurrent("a repository given by URL", { timeout: 300_000 }, () => {
     expect(run.outputs[0]).toContain("PATH=");
     expect(run.outputs[0]).not.toMatch(new RegExp(`${token}|REDACTED|extraheader|authorization`, "i"));
     expect(run.record).toMatchObject({ verified: true, branch: null, pull_request: null });
-    expect(run.record.notices.join()).toContain(`sixphase diff ${run.id}`);
+    expect(run.record.notices.join()).toContain("kept in the run's diff");
     expect(await run.diff()).toContain("+echo");
     expect(branchesOf(repo)).toEqual(["main"]);
   });

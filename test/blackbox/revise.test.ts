@@ -382,7 +382,7 @@ test("a fork says when the branch has moved", slow, async () => {
   const fork = async () => (await (await first.post("fork", {})).json()).notices.join();
   expect(await fork()).not.toContain("has moved");
   pushTo(first.repo, first.record.branch, { "NOTES.md": "Later.\n" });
-  expect(await fork()).toContain(`use "sixphase revise ${first.id}"`);
+  expect(await fork()).toContain("To build on those, revise that run.");
 });
 
 describe.concurrent.each([

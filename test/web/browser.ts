@@ -68,3 +68,10 @@ export async function expectAccessible(page) {
   expect(passes.map(({ id }) => id)).toContain("color-contrast");
   expect(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth)).toBeLessThanOrEqual(0);
 }
+
+/** Unfolds every iteration of a run's trace, once `last` is there. */
+export async function unfold(page, last = "Iteration 1") {
+  await shows(region(page, "Trace"), last);
+  const folded = page.locator('.iteration > [aria-expanded="false"]');
+  while (await folded.count()) await folded.first().click();
+}

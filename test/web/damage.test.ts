@@ -1,4 +1,4 @@
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { useService } from "../support/service.js";
 import { spoilLog, storageOf } from "../support/storage.js";
 import { button, expectAccessible, shows, useBrowser } from "./browser.js";
@@ -15,6 +15,7 @@ test("a run that is damaged while it is open is named and can be cancelled, and 
 
   await spoilLog(await storageOf(service), id);
   await shows(page, `Run ${id} is damaged: runs/${id}/log.jsonl`);
+  expect(await page.getByRole("main").innerText()).not.toContain("sixphase cancel");
   await expectAccessible(page);
   await button(page, "Cancel run").click();
   await button(page, "Yes, cancel it").click();
@@ -22,5 +23,6 @@ test("a run that is damaged while it is open is named and can be cancelled, and 
 
   await page.getByRole("link", { name: "Runs" }).click();
   await shows(page, "Look around");
+  await page.getByText("Some runs cannot be read").click();
   await shows(page, `Run ${id} is damaged`);
 });

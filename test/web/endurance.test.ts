@@ -5,7 +5,7 @@ import { DiskStorage } from "../../src/storage/disk.js";
 import { call, calls, held, json, say, use } from "../stand-in/replies.js";
 import { startCli } from "../support/process.js";
 import { useService } from "../support/service.js";
-import { button, region, shows, useBrowser } from "./browser.js";
+import { button, region, shows, unfold, useBrowser } from "./browser.js";
 
 const service = useService();
 const open = useBrowser();
@@ -34,9 +34,9 @@ test("text from a model, a tool, a repository or a user stays text", async () =>
   await shows(page, markup("task"));
   expect(await injected()).toBe(0);
   await page.goto(`${service.url}/#/runs/${run.id}`);
+  await unfold(page);
   for (const source of ["task", "thought", "gap", "file", "answer", "summary"])
     await shows(page, markup(source));
-  await button(page, "Diff").click();
   await shows(page.locator(".file"), path);
   await shows(page.locator(".added"), `${markup("diff")}\\u{202e}`);
   expect(await injected()).toBe(0);
@@ -79,6 +79,7 @@ test("a run of 1,000 iterations keeps the document small, and any iteration can 
 }, async () => {
   const page = await open(service, `#/runs/${(await longRun(1000)).id}`);
   const size = () => page.locator("*").count();
+  await page.getByRole("button", { name: /^Iteration 1000/ }).click();
   await shows(page, "Plan 1000.");
   expect(await size()).toBeLessThan(1500);
 
@@ -110,10 +111,8 @@ test("after the service is killed and restarted, the page has every step once", 
   await page.context().setOffline(false);
 
   await region(page, "Outcome").waitFor();
-  await shows(page, "Plan 5.");
-  const closed = page.locator('.iteration > [aria-expanded="false"]');
-  while (await closed.count()) await closed.first().click();
-  expect((await page.locator(".thinking .prose").allTextContents()).reverse()).toEqual(
+  await unfold(page, "Iteration 5");
+  expect((await page.locator(".thinking .markdown").allTextContents()).reverse()).toEqual(
     run.all("thought").map(({ text }) => text),
   );
   expect(await page.locator(".call").count()).toBe(4);

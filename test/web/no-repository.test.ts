@@ -7,7 +7,7 @@ import { BUGGY, repoWith } from "../support/files.js";
 import { png } from "../support/images.js";
 import { appWith } from "../support/library.js";
 import { StartedRun, useService } from "../support/service.js";
-import { button, download, expectAccessible, region, shows, useBrowser } from "./browser.js";
+import { button, download, expectAccessible, region, shows, unfold, useBrowser } from "./browser.js";
 
 const service = useService({ "workflows.yaml": "defaults: { thinking_level: off }" });
 const open = useBrowser();
@@ -48,7 +48,6 @@ test("a run is started with attachments and an earlier result, and its files are
   expect(request.images).toHaveLength(1);
   expect(await download(page, "out/été 1.html")).toEqual({ name: "été 1.html", text: markup });
   expect(await download(page, "empty")).toEqual({ name: "empty", text: "" });
-  await button(page, "Diff").click();
   await shows(page, "2 files changed.");
   expect(await page.getByRole("main").innerText()).not.toMatch(/branch|commit/i);
   await expectAccessible(page);
@@ -135,8 +134,10 @@ test("a program's run shows its output and its validator's verdict, and offers n
     /name\s+Ann <i>Lee<\/i>.*rooms\s+floor\s+2.*quiet/s,
   );
   await shows(region(page, "Checks"), "accepted");
+  await unfold(page);
   await shows(page, "That is not the sum.");
   await shows(page, "This service cannot run the workflow intake.");
+  expect(await page.getByRole("button", { name: /^Fork/ }).count()).toBe(0);
   expect(await page.getByLabel("Your next message").count()).toBe(0);
   await expectAccessible(page);
 

@@ -26,7 +26,7 @@ test("the list puts waiting runs first, filters, and notices a new run", async (
   await page.reload();
   await expect.poll(tasks).toEqual([finished.record.task]);
   await page.getByLabel("Filter by status").selectOption("failed");
-  await shows(page, "No listed run matches");
+  await shows(page, "No run matches");
 
   await page.getByRole("link", { name: "Runs" }).click();
   await page.getByRole("searchbox").fill("a NEW one");
@@ -46,7 +46,7 @@ test("the board shows each attempt's level, the critic's reasons and the gate's 
     await shows(region(page, "Report"), text);
 
   await region(page, "Passing").getByRole("link", { name: "gate" }).click();
-  await shows(page, "check passed");
+  await shows(region(page, "Checks"), "It passed for Sixphase");
   expect(await button(page, "Follow up").count()).toBe(0);
 });
 
@@ -99,8 +99,8 @@ test("a waiting run is found, read and approved with the keyboard alone", async 
   await page.keyboard.press("Escape");
   await activate(button(page, "Approve"));
   await shows(region(page, "Outcome"), "negative ones included");
-  await activate(button(page, "Diff"));
-  await shows(page, "1 file changed");
+  await activate(button(page, "Comment on add.sh, removed line 1"));
+  await page.getByLabel("Your comment on add.sh").waitFor();
 });
 
 test("a batch is started from the form, leads to its waiting run, and is cancelled", async () => {

@@ -5,20 +5,19 @@ import { test } from "vitest";
 import { PROJECT } from "../support/process.js";
 import { useService } from "../support/service.js";
 import { shows, useBrowser } from "./browser.js";
-import { CONFIG, waitingRun } from "./scenes.js";
+import { provenRun } from "./scenes.js";
 
-const service = useService(CONFIG);
+const service = useService();
 const open = useBrowser();
 
-test("a run that waits for an approval", async () => {
-  const run = await waitingRun(service);
-  const page = await open(service, `#/runs/${run.id}`, { viewport: { width: 1280, height: 1000 } });
-  await page.getByRole("button", { name: "Iteration 3" }).click();
-  await shows(page, "1 waiting");
+test("a finished run, with its proof and its diff", async () => {
+  const run = await provenRun(service);
+  const page = await open(service, `#/runs/${run.id}`, { viewport: { width: 1280, height: 940 } });
+  await shows(page, "2 files changed");
+  await shows(page, "It passed for Sixphase");
   // The stand-in finds its script by a marker in the task.
   await page
     .locator("h1")
     .evaluate((title) => title.replaceChildren(title.textContent.replace(/ \[\w+\]/, "")));
-  await page.mouse.move(0, 0);
   await page.screenshot({ path: join(PROJECT, "docs/images/run.png"), animations: "disabled" });
 });

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { hanging, held, say, use } from "../stand-in/replies.js";
 import { BUGGY, FIX, repoWith } from "../support/files.js";
 import { useService } from "../support/service.js";
-import { button, expectAccessible, region, shows, useBrowser } from "./browser.js";
+import { button, expectAccessible, region, shows, unfold, useBrowser } from "./browser.js";
 import { CONFIG, waitingRun } from "./scenes.js";
 
 const service = useService(CONFIG);
@@ -30,7 +30,6 @@ test("a run is started from the form, and followed to a verified branch and its 
   await shows(region(page, "Outcome"), runs[0].branch);
   await shows(region(page, "Time and cost"), `$${runs[0].cost_usd.toFixed(4)}`);
 
-  await button(page, "Diff").click();
   await shows(page.locator(".added"), "+echo $(($1 + $2))");
   await shows(page.locator(".removed"), "-echo $(($1 - $2))");
 });
@@ -74,7 +73,8 @@ test("a message is shown as queued until the agent has it", async () => {
   await shows(page, "queued for the next iteration");
   first.release();
   await shows(page.locator(".iteration"), "Keep it short");
-  expect(await page.getByText("queued for the next").count()).toBe(0);
+  await shows(page.locator(".iteration > button"), "message");
+  await page.getByText("queued for the next").waitFor({ state: "detached" });
   await second.requested;
   expect(run.script.of("action")[1].text).toContain("Keep it short");
   second.release();
@@ -88,11 +88,12 @@ test("an iteration shows its phases, the critique and what it changed, and a com
     .poll(() => second.locator(".phases > div > dt").allTextContents())
     .toEqual(["Pre-check", "Thinking", "Critique", "Thinking", "Action", "Tools", "Post"]);
   await shows(second, "The plan answers without running anything.");
+  await shows(second.locator("> button"), "plan revised");
   await shows(second.locator("del"), "answer");
   await shows(second.locator("ins"), "run the checks");
   await second.getByRole("button", { name: /^edit_file/ }).click();
   await shows(second.locator(".input"), "$1 - $2");
-  await shows(region(page, "Checks"), "by the agent, iteration 2");
+  await shows(region(page, "Checks"), "for the agent in iteration 2");
 
   const card = region(page, "Approve run_command?");
   expect(await card.locator(".code").textContent()).toBe("sh add.sh -2 3");
@@ -104,7 +105,8 @@ test("an iteration shows its phases, the critique and what it changed, and a com
 test("a long command is shown whole, with its hidden characters, and is denied with a reason", async () => {
   const command = `echo start${"\n".repeat(40)}echo \u202eend`;
   const run = await service.start({ action: [use("run_command", { command })] });
-  const card = region(await openRun(run), "Approve run_command?");
+  const page = await openRun(run);
+  const card = region(page, "Approve run_command?");
   expect(await card.locator(".code").textContent()).toBe(command.replace("\u202e", "\\u{202e}"));
   await card.getByLabel("Reason to deny").fill("Too odd");
   await button(card, "Deny").click();
@@ -112,6 +114,7 @@ test("a long command is shown whole, with its hidden characters, and is denied w
     status: "denied",
     answer: "Too odd",
   });
+  await shows(page.locator(".iteration > button"), "denied");
 });
 
 test("a question is answered, and a plan is reviewed", async () => {
@@ -132,6 +135,7 @@ test("a question is answered, and a plan is reviewed", async () => {
 test("a run is forked from an iteration, and the fork is followed up", async () => {
   const run = await service.run({ action: [use("read_file", { path: "add.sh" }), FIX] });
   const page = await openRun(run);
+  await unfold(page);
   await button(page.locator(".iteration", { hasText: "Iteration 1" }), "Fork from here").click();
   await page.getByRole("dialog").getByLabel("Message").fill("Leave it as it is");
   await button(page, "Start").click();
@@ -164,13 +168,16 @@ test("the context gauge counts the compactions", async () => {
     { action: Object.keys(files).map((path) => use("read_file", { path })) },
     { files },
   );
-  const context = region(await openRun(run), "Context");
+  const page = await openRun(run);
+  const context = region(page, "Context");
   const compactions = run.all("compaction");
   await shows(
     context,
     new RegExp(`${compactions.length} compactions?, the last in iteration ${compactions.at(-1).iteration}`),
   );
   await shows(context, "of 12K tokens");
+  const folded = page.locator('.iteration > [aria-expanded="false"]', { hasText: "compacted" });
+  await shows(folded.first(), `Iteration ${compactions.at(-1).iteration}`);
 });
 
 test("the diff shows new, deleted, renamed, binary and long files, and a change of mode", async () => {
@@ -212,5 +219,7 @@ test("a run shows the instructions and skills that it loaded, and leads to a del
   await page.getByLabel("Your answer").fill("Not very");
   await button(page, "Answer").click();
   await page.getByRole("link", { name: "Parent run" }).click();
+  await region(page, "Outcome").waitFor();
+  await unfold(page);
   await shows(page, "delegation ended");
 });

@@ -1,8 +1,8 @@
 import { costByPerson } from "../../jobs/evidence/people.js";
 import { describePending } from "../../runs/pending.js";
-import { describeFailures, describeProof, meets } from "../../runs/proof.js";
+import { describeFailures, describeProof, failsAsBefore, meets } from "../../runs/proof.js";
 import type { RunRecord } from "../../runs/record.js";
-import { answerBesideOutput, isBranchless } from "../../runs/record-facts.js";
+import { answerBesideOutput, askedOf, isBranchless } from "../../runs/record-facts.js";
 import { describeBranch, describeDelay, describeFallback, describeVerification } from "../../runs/verdict.js";
 import { dollars, firstLine } from "../../text.js";
 import { howToAnswer } from "./questions.js";
@@ -16,6 +16,7 @@ export function describeRecord(record: RunRecord, canFollowUp = false): string {
   const facts: [string, string | null | undefined][] = [
     ["Run", id],
     ["Task", firstLine(record.task, 100)],
+    ["Follow-up", record.follow_up && firstLine(record.follow_up, 100)],
     ["Revises", record.stop_reason ? null : record.revision?.branch],
     ["Follows", record.turn?.of],
     ["From", record.from_runs.join(", ")],
@@ -59,6 +60,7 @@ export function describeRecord(record: RunRecord, canFollowUp = false): string {
         ? `dependencies changed: ${flags.dependencies_changed.join(", ")}`
         : null,
     ],
+    ...record.queued_messages.map((text): [string, string] => ["Queued", text]),
     ...record.unread_messages.map((text): [string, string] => ["Unread", text]),
     [
       "Cost",
@@ -82,6 +84,7 @@ export function describeRecord(record: RunRecord, canFollowUp = false): string {
     ["Answer", answerBesideOutput(record)],
     ["Output", output && JSON.stringify(output, null, 2)],
     ["Summary", record.reasoning_summary],
+    ["Next", waysOn(record).join("\n")],
     ["Next", canFollowUp ? `Follow it up with: sixphase revise ${id} "…"` : null],
   ];
   return facts
@@ -89,6 +92,21 @@ export function describeRecord(record: RunRecord, canFollowUp = false): string {
       value ? `${name.padEnd(10)}${value.replaceAll("\n", `\n${" ".repeat(10)}`)}` : [],
     )
     .join("\n");
+}
+
+/** A record's own words hold for every client, so they name no command. */
+function waysOn(record: RunRecord): string[] {
+  const { id, status, stop_reason, shared_cap, revision, commit, changed_files, proof, batch_id, trial } =
+    record;
+  if (batch_id || trial || record.parent_id) return [];
+  const isUnpushed = changed_files.length > 0 && !commit && !isBranchless(record);
+  const carryOn = revision || record.turn ? `sixphase revise ${id} "…"` : `sixphase fork ${id}`;
+  return [
+    isUnpushed && `Get the change with: sixphase diff ${id}`,
+    isUnpushed && revision && status === "failed" && `Carry on from it with: ${carryOn}`,
+    stop_reason === "budget" && !shared_cap && `Go on under a higher cap with: ${carryOn} --max-cost DOLLARS`,
+    proof && failsAsBefore(proof) && "For one run, --known-failures accepts the tests that already fail.",
+  ].filter((way) => typeof way === "string");
 }
 
 export function describeList(records: readonly RunRecord[]): string {
@@ -101,7 +119,7 @@ export function describeList(records: readonly RunRecord[]): string {
     dollars(record.cost_usd),
     `${record.created_at.slice(0, 16).replace("T", " ")}Z`,
     firstLine(record.requested_by ?? "-", 30),
-    firstLine(record.task, 60),
+    firstLine(askedOf(record), 60),
   ]);
   const delays = records.flatMap(({ id, delay }) =>
     delay ? `${id} is delayed ${describeDelay(delay)}` : [],

@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { z } from "zod";
 import { branchPrefix } from "../../config/commits.js";
 import { UserError } from "../../errors.js";
+import { forgetDescendants } from "../../runs/family-marks.js";
 import type { PinnedWorkflow } from "../../runs/pin.js";
 import { ledgerOfBatch } from "../../runs/role.js";
 import { DamagedError, orDamage } from "../../storage/damage.js";
@@ -179,9 +180,10 @@ export class BatchStore {
   }
 
   /** The attempt history stays on the board. */
-  remove(id: string): Promise<void> {
+  async remove(id: string): Promise<void> {
     this.#specs.delete(id);
-    return this.storage.remove(`batches/${id}`);
+    await forgetDescendants(this.storage, id);
+    await this.storage.remove(`batches/${id}`);
   }
 
   /** By what it has stored apart from the board: it has spent something, and has not ended. */

@@ -9,6 +9,7 @@ import {
   type Remark,
   type Review,
 } from "../../workspace/forges/topics.js";
+import { describePlace, wordsAbout } from "../revisions/comments.js";
 import { isOwn } from "./posts.js";
 import type { Watch } from "./watch.js";
 
@@ -67,7 +68,7 @@ export class Reading {
       at > shown_until && !done.includes(id) && !taken.some((one) => one.id === id);
     const comments = this.remarks.flatMap((remark) =>
       remark.kind === "comment" && isNew(remark)
-        ? `${remark.by.name} wrote${remark.place ? ` about ${placeOf(remark.place)}` : ""}:\n${remark.text}`
+        ? `${remark.by.name} wrote${remark.place ? ` about ${describePlace(remark.place)}` : ""}:\n${remark.text}`
         : [],
     );
     return clip(comments.join("\n\n"), LONGEST_DISCUSSION);
@@ -86,7 +87,7 @@ export function commandIn(text: string): Command {
 /** A comment's words for an agent: without the command, and with the line that they are about. */
 export function wordsOf(comment: Comment): string {
   const text = comment.text.replace(COMMAND, "").trim();
-  return comment.place && text ? `About ${placeOf(comment.place)}: ${text}` : text;
+  return comment.place && text ? wordsAbout(comment.place, text) : text;
 }
 
 export function nameOf({ listing }: Watch, { name }: Pick<Person, "name">): string {
@@ -96,8 +97,4 @@ export function nameOf({ listing }: Watch, { name }: Pick<Person, "name">): stri
 function asOrder(remark: Remark): Order | [] {
   if (remark.kind !== "comment") return remark;
   return COMMAND.test(remark.text) ? { ...remark, command: commandIn(remark.text) } : [];
-}
-
-function placeOf({ path, line }: NonNullable<Comment["place"]>): string {
-  return line ? `${path}, line ${line}` : path;
 }

@@ -98,12 +98,12 @@ export async function pinTask(
   if (task !== request.task) notices.push("The task held a secret, which has been redacted.");
   if (place.hasRepository && runsChecks(workflow) && profile.checks.length === 0) {
     notices.push(
-      "No checks were found, so the result cannot be verified. Name them in sixphase.yaml or with --check.",
+      "No checks were found, so the result cannot be verified. Name them in sixphase.yaml, or as you start the run.",
     );
   }
   if (canWrite(workflow) && source.kind === "url" && !source.remote?.publish) {
     notices.push(
-      'Publishing is off for this URL, so nothing will be pushed. Get the change with "sixphase diff".',
+      "Publishing is off for this URL, so nothing will be pushed. The change will be in the run's diff.",
     );
   }
   const assignment: Assignment = {
@@ -153,7 +153,7 @@ function requireAttainable(grade: Requirement, workflow: Workflow, { checks }: P
   if (runsChecks(workflow) && checks.length > 0) return;
   if (grade === "verified" && workflow.answer_check === "validator") return;
   const why = runsChecks(workflow)
-    ? "No checks were found. Name them in sixphase.yaml or with --check."
+    ? "No checks were found. Name them in sixphase.yaml, or as you start the run."
     : `The workflow "${workflow.name}" runs no checks.`;
   throw new FieldError("require", `nothing could be ${grade}. ${why}`);
 }

@@ -48,3 +48,19 @@ export function VerdictBadge({ run }: { run: RunRecord }): JSX.Element | null {
     return <Badge tone="neutral">{repo ? "no changes" : "not checked"}</Badge>;
   return <Badge tone="warn">not verified{grade}</Badge>;
 }
+
+/** A run is green only if nothing speaks against it, and blue only while it is getting on. */
+export function RunBadges({ run }: { run: RunRecord }): JSX.Element {
+  const { status, delay, verified, changed_files } = run;
+  const isInDoubt = status === "completed" && (verified === false || (!verified && changed_files.length > 0));
+  return (
+    <>
+      {delay ? (
+        <Badge tone="warn">delayed</Badge>
+      ) : (
+        <Badge tone={isInDoubt ? "neutral" : STATUS_TONES[status]}>{status}</Badge>
+      )}
+      <VerdictBadge run={run} />
+    </>
+  );
+}

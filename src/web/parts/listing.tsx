@@ -4,7 +4,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useLoaded } from "../state/polling.js";
 import { dollars, moment } from "./format.js";
-import { Loading, Notice } from "./notice.js";
+import { Failure, Loading } from "./notice.js";
 
 type LoadPage<Page> = (cursor: string | undefined) => Promise<Page>;
 
@@ -32,7 +32,7 @@ export async function loadPages<Page extends { next?: string }>(
 export function usePages<Page extends { next?: string }>(
   load: LoadPage<Page>,
   inputs: readonly unknown[],
-  everyMs: number,
+  everyMs: number | undefined,
 ): Paged<Page> {
   const [count, setCount] = useState(1);
   const { value: pages, error } = useLoaded(() => loadPages(load, count), [...inputs, count], everyMs);
@@ -55,13 +55,19 @@ export function Listing({ paged, noun, ifEmpty, isEmpty, children }: ListingProp
   const unreadable = new Set(pages?.flatMap((page) => page.unreadable ?? []));
   return (
     <>
-      {[...unreadable].map((reason) => (
-        <Notice key={reason} tone="warn">
-          {reason}
-        </Notice>
-      ))}
+      {unreadable.size > 0 && (
+        <details class="notice warn">
+          <summary>Some {noun} cannot be read. Open this for what the operator needs to know.</summary>
+          {[...unreadable].map((reason) => (
+            <p key={reason} class="prose">
+              {reason}
+            </p>
+          ))}
+        </details>
+      )}
       {!isEmpty && children}
       {!pages && <Loading error={error} />}
+      {pages && error !== undefined && <Failure error={error} lead="This list may be out of date." />}
       {pages && isEmpty && <p class="empty card">{ifEmpty}</p>}
       {showOlder && (
         <button type="button" onClick={showOlder}>

@@ -3,6 +3,7 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { type ComponentChild, h, type JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { firstLine } from "../../text.js";
 import { Highlighted } from "./highlight.js";
 
 // A link's definition would vanish from the page, and a reviewer must see all that was written.
@@ -12,6 +13,13 @@ PARSER.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 export function Markdown({ text }: { text: string }): JSX.Element {
   const elements = useMemo(() => elementsOf(PARSER.parse(text, {})), [text]);
   return <div class="markdown">{elements}</div>;
+}
+
+/** The words of the first line that has any, without their markup. */
+export function firstWords(markdown: string): string {
+  const first = PARSER.parse(markdown.slice(0, 1000), {}).find(({ content }) => content.trim());
+  const parts = first?.children?.map(({ content, tag }) => (tag === "br" ? "\n" : content));
+  return firstLine(parts?.join("") ?? first?.content ?? "", 160);
 }
 
 /** The tokens are a flat list, in which each element that has children opens and closes. */

@@ -74,7 +74,7 @@ function Reply({ turn }: { turn: RunRecord }): JSX.Element {
         {turn.status !== "completed" && <StatusBadge status={turn.status} />}
         {turn.verified !== null && <VerdictBadge run={turn} />}
       </p>
-      {answer && <LongText kind="prose" text={answer} />}
+      {answer && <LongText kind="markdown" text={answer} />}
       {turn.output && <Value value={turn.output} depth={0} />}
       {turn.error && <p class="prose muted">{turn.error}</p>}
     </div>

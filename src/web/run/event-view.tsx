@@ -20,14 +20,14 @@ export function viewOf(event: RunEvent, siblings: readonly RunEvent[], isOfTurn 
       return earlier?.type === "thought" ? (
         <Revision before={earlier.text} after={event.text} />
       ) : (
-        <LongText kind="prose" text={event.text || "No plan was written."} />
+        <LongText kind="markdown" text={event.text || "No plan was written."} />
       );
     }
     case "critique":
       return <Critique {...event} />;
     case "reply":
       if (!event.text) return null;
-      return event.final ? line("neutral", "answer", "", prose(event.text)) : prose(event.text);
+      return event.final ? line("neutral", "answer", "", markdown(event.text)) : markdown(event.text);
     case "tool_call":
       return <p class="mono small">{`${event.tool} ${gistOf(event.input)}`}</p>;
     case "tool_result": {
@@ -64,11 +64,11 @@ export function viewOf(event: RunEvent, siblings: readonly RunEvent[], isOfTurn 
         toneOf(event),
         event.cached ? "setup cached" : event.passed ? "setup finished" : "setup failed",
         event.command,
-        code(event.output),
+        code(event.output, "output"),
       );
     case "compaction": {
       const change = `about ${compact(event.tokens_before)} tokens to ${compact(event.tokens_after)}`;
-      return line("neutral", `compaction (${event.strategy})`, change, prose(event.summary));
+      return line("neutral", `compaction (${event.strategy})`, change, markdown(event.summary));
     }
     case "retry": {
       // An outage can last for thousands of tries, and the latest says all that they do.
@@ -113,14 +113,14 @@ export function viewOf(event: RunEvent, siblings: readonly RunEvent[], isOfTurn 
         return (
           <>
             <ProofView proof={event.proof} />
-            {!event.passed && code(event.output)}
+            {!event.passed && code(event.output, "output")}
           </>
         );
       return line(
         toneOf(event),
         event.passed ? "verified" : "not verified",
         "by Sixphase",
-        code(event.output),
+        code(event.output, "output"),
       );
     case "validation":
       return event.problem
@@ -158,7 +158,7 @@ function Thinking({ summary }: { summary: string }): JSX.Element {
   return (
     <details>
       <summary class="small muted">Summary of the thinking</summary>
-      {prose(summary)}
+      {markdown(summary)}
     </details>
   );
 }
@@ -176,8 +176,10 @@ function line(tone: Tone, label: string, text: ComponentChildren, more?: Compone
 
 const toneOf = ({ passed }: { passed: boolean }): Tone => (passed ? "good" : "bad");
 const prose = (text?: string): JSX.Element | null => (text ? <LongText kind="prose" text={text} /> : null);
-const code = (text?: string): JSX.Element | null =>
-  text?.trim() ? <LongText kind="code" text={text} /> : null;
+const markdown = (text?: string): JSX.Element | null =>
+  text ? <LongText kind="markdown" text={text} /> : null;
+const code = (text?: string, kind: "code" | "output" = "code"): JSX.Element | null =>
+  text?.trim() ? <LongText kind={kind} text={text} /> : null;
 
 function Critique({ verdict, gaps, unreadable }: EventOf<"critique">): JSX.Element {
   if (unreadable) return line("warn", "unreadable", "The plan stands.");
@@ -211,6 +213,8 @@ function Revision({ before, after }: { before: string; after: string }): JSX.Ele
   return line("neutral", "revised after the critique", "", <p class="prose">{marked}</p>);
 }
 
+const RUNS_COMMANDS = new Set(["run_command", "run_script", "run_test_suite", "update_dependencies"]);
+
 function ToolResult({ result, input }: { result: EventOf<"tool_result">; input: unknown }): JSX.Element {
   const [showsInput, setShowsInput] = useState(false);
   return (
@@ -227,7 +231,7 @@ function ToolResult({ result, input }: { result: EventOf<"tool_result">; input: 
         {result.duration_ms !== undefined && <span class="figure muted">{duration(result.duration_ms)}</span>}
       </button>
       {showsInput && <ToolInput input={input} />}
-      {code(result.output)}
+      {code(result.output, RUNS_COMMANDS.has(result.tool) ? "output" : "code")}
     </div>
   );
 }

@@ -2,22 +2,26 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Phase } from "../../loop/protocol.js";
 import type { RunRecord } from "../../runs/record.js";
-import { firstLine } from "../../text.js";
 import { Badge } from "../parts/badge.js";
 import { dollars, duration } from "../parts/format.js";
 import { Loading } from "../parts/notice.js";
-import { useCan } from "../state/session.js";
 import { viewOf } from "./event-view.js";
-import { Fork } from "./fork.js";
+import { headlineOf, marksOf } from "./gist.js";
 import { type Iteration, PHASES, type Timeline } from "./timeline.js";
-import { gistOf } from "./tool-input.js";
 
 /** Only this many are in the document at a time. */
 const WINDOW = 25;
 const OPEN_AT_FIRST = 3;
 
+interface ListProps {
+  run: RunRecord;
+  timeline: Timeline;
+  /** Absent if the run cannot be forked. */
+  onFork?(iteration: number): void;
+}
+
 /** Newest first, so that what is happening now is beside the controls that steer it. */
-export function Iterations({ run, timeline }: { run: RunRecord; timeline: Timeline }): JSX.Element {
+export function Iterations({ run, timeline, onFork }: ListProps): JSX.Element {
   /** The iteration that the user has put at the top. Without one, the window follows the run. */
   const [pinned, setPinned] = useState<number>();
   const { iterations } = timeline;
@@ -29,6 +33,10 @@ export function Iterations({ run, timeline }: { run: RunRecord; timeline: Timeli
     .reverse();
   const moveTo = (number: number): void => setPinned(number >= newest ? undefined : Math.max(1, number));
   const isLive = !run.stop_reason && timeline.last?.type !== "finished";
+  // The outcome above already says how a completed run ended.
+  const hasNews = pinned !== undefined || run.status !== "completed";
+  const startsOpen = ({ number, isInherited }: Iteration): boolean =>
+    hasNews && !isInherited && number > Math.max(top, pinned ?? run.iterations) - OPEN_AT_FIRST;
 
   if (run.stop_reason && timeline.last?.type !== "finished" && shown.length === 0) return <Loading />;
   if (shown.length === 0) return <p class="empty card">{isLive ? "Getting ready…" : "No iterations."}</p>;
@@ -63,11 +71,12 @@ export function Iterations({ run, timeline }: { run: RunRecord; timeline: Timeli
       <ol class="stack tight">
         {shown.map((iteration) => (
           <IterationView
-            key={iteration.number}
+            key={iteration.stretches[0]?.events[0]?.seq}
+            onFork={onFork}
             run={run}
             iteration={iteration}
-            startsOpen={iteration.number > Math.max(top, pinned ?? run.iterations) - OPEN_AT_FIRST}
-            streamed={isLive && iteration.number === newest ? timeline.streamed : undefined}
+            startsOpen={startsOpen(iteration)}
+            streamed={isLive && iteration === iterations.at(-1) ? timeline.streamed : undefined}
           />
         ))}
       </ol>
@@ -75,18 +84,16 @@ export function Iterations({ run, timeline }: { run: RunRecord; timeline: Timeli
   );
 }
 
-interface Props {
-  run: RunRecord;
+interface Props extends Omit<ListProps, "timeline"> {
   iteration: Iteration;
   startsOpen: boolean;
   /** Defined only for the iteration that is under way. */
   streamed: string | undefined;
 }
 
-function IterationView({ run, iteration, startsOpen, streamed }: Props): JSX.Element {
-  const mayRun = useCan("run");
+function IterationView({ run, iteration, startsOpen, streamed, onFork }: Props): JSX.Element {
   const [isOpen, setOpen] = useState(startsOpen);
-  const { number, stretches, isInherited, ms, usd } = iteration;
+  const { number, stretches, isInherited, isHandover, ms, usd } = iteration;
   const current = streamed === undefined ? undefined : stretches.at(-1)?.phase;
   const stateOf = (phase: string): string => {
     if (phase === current) return "now";
@@ -95,13 +102,20 @@ function IterationView({ run, iteration, startsOpen, streamed }: Props): JSX.Ele
   return (
     <li class="card iteration">
       <button type="button" class="disclosure" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-        <strong class="number">{number === 0 ? "Start" : `Iteration ${number}`}</strong>
+        <strong class="number">
+          {number === 0 ? "Start" : isHandover ? "Follow-up" : `Iteration ${number}`}
+        </strong>
         <span class="steps" aria-hidden="true">
           {Object.entries(PHASES).map(([phase, label]) => (
             <i key={phase} class={`${phase} ${stateOf(phase)}`} title={label} />
           ))}
         </span>
         <span class="grow clipped muted">{headlineOf(iteration)}</span>
+        {marksOf(iteration).map(({ label, tone }) => (
+          <Badge key={label} tone={tone}>
+            {label}
+          </Badge>
+        ))}
         {isInherited ? (
           <Badge tone="neutral">{run.turn ? "earlier turn" : "inherited"}</Badge>
         ) : (
@@ -111,9 +125,11 @@ function IterationView({ run, iteration, startsOpen, streamed }: Props): JSX.Ele
         )}
       </button>
       {isOpen && <Phases run={run} iteration={iteration} streamed={streamed} />}
-      {isOpen && number > 0 && !current && mayRun && (
+      {isOpen && number > 0 && !isHandover && !current && onFork && (
         <div class="foot">
-          <Fork run={run} iteration={number} />
+          <button type="button" class="link" onClick={() => onFork(number)}>
+            Fork from here
+          </button>
         </div>
       )}
     </li>
@@ -155,14 +171,4 @@ const UNEVENTFUL: Partial<Record<Phase, string>> = {
 /** What comes before the loop is often only bookkeeping. */
 function isWorthShowing({ number, stretches }: Iteration): boolean {
   return number > 0 || stretches.some(({ events }) => events.some((event) => viewOf(event, events)));
-}
-
-function headlineOf({ stretches }: Iteration): string {
-  const parts = stretches
-    .flatMap(({ events }) => events)
-    .flatMap((event) => {
-      if (event.type === "tool_call") return `${event.tool} ${gistOf(event.input)}`.trim();
-      return event.type === "reply" && event.final ? firstLine(event.text, 160) : [];
-    });
-  return firstLine(parts.join(", "), 200);
 }

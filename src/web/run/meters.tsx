@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import type { Phase } from "../../loop/protocol.js";
+import type { EventOf } from "../../runs/events.js";
 import type { RunRecord } from "../../runs/record.js";
 import { AreaChart } from "../charts/area-chart.js";
 import { BarTable } from "../charts/bar-table.js";
@@ -19,9 +20,9 @@ interface Props {
 export function Meters(props: Props): JSX.Element {
   return (
     <div class="stack meters">
-      <Context {...props} />
-      <TimeAndCost {...props} />
       <Checks {...props} />
+      <TimeAndCost {...props} />
+      <Context {...props} />
     </div>
   );
 }
@@ -93,7 +94,7 @@ function TimeAndCost({ run, timeline: { byPhase } }: Props): JSX.Element {
   );
 }
 
-function Checks({ run, timeline: { checks, validation } }: Props): JSX.Element {
+function Checks({ run, timeline: { checks, validation, editedIn } }: Props): JSX.Element {
   const commands = [...new Set([...run.checks, ...checks.keys()])];
   return (
     <section class="card stack tight" aria-label="Checks">
@@ -109,24 +110,43 @@ function Checks({ run, timeline: { checks, validation } }: Props): JSX.Element {
           The answer, <span class="muted">by the program, iteration {validation.iteration}</span>
         </p>
       )}
-      {commands.map((command) => {
-        const last = checks.get(command);
-        return (
-          <p key={command} class="prose small">
-            {last ? (
-              <Badge tone={last.passed ? "good" : "bad"}>{last.passed ? "passed" : "failed"}</Badge>
-            ) : (
-              <Badge tone="neutral">not run</Badge>
-            )}{" "}
-            <code>{command}</code>{" "}
-            {last && (
-              <span class="muted">
-                by {last.by === "agent" ? "the agent" : "Sixphase"}, iteration {last.iteration}
-              </span>
-            )}
-          </p>
-        );
-      })}
+      {commands.map((command) => (
+        <Check
+          key={command}
+          command={command}
+          last={checks.get(command)}
+          editedIn={editedIn}
+          isWeakened={run.proof?.grade === "weakened"}
+        />
+      ))}
     </section>
+  );
+}
+
+interface CheckProps {
+  command: string;
+  last: EventOf<"check"> | undefined;
+  editedIn: number;
+  isWeakened: boolean;
+}
+
+/** Only Sixphase's own run of sound checks on the latest files is green, since nothing else verifies them. */
+function Check({ command, last, editedIn, isWeakened }: CheckProps): JSX.Element {
+  const isStale = last !== undefined && last.iteration < editedIn;
+  const isVerdict = last?.by === "sixphase" && !isStale && !isWeakened;
+  const result = last?.passed ? "passed" : "failed";
+  const tone = last?.passed ? "good" : "bad";
+  return (
+    <div class="small">
+      <p class="prose">
+        <Badge tone={isVerdict ? tone : "neutral"}>{isVerdict ? result : "not verified"}</Badge>{" "}
+        <code>{command}</code>
+      </p>
+      <p class="muted">
+        {last
+          ? `It ${result} for ${last.by === "agent" ? "the agent" : "Sixphase"} in iteration ${last.iteration}${isStale ? ", before later edits" : ""}.`
+          : "It has not been run."}
+      </p>
+    </div>
   );
 }

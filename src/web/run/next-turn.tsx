@@ -2,23 +2,24 @@ import type { JSX } from "preact";
 import type { RunRecord } from "../../runs/record.js";
 import { Field, Form, type Submit } from "../parts/form.js";
 import { go, runLink } from "../state/address.js";
-import { useLoaded } from "../state/polling.js";
 import { useCan, useSession } from "../state/session.js";
+import { messageDraft } from "./composer.js";
+import { useIsRunnable } from "./fork.js";
 
 export function NextTurn({ run: { id, workflow } }: { run: RunRecord }): JSX.Element | null {
   const { client } = useSession();
-  const { value: options } = useLoaded(() => client.startOptions(), [client]);
+  const isRunnable = useIsRunnable(workflow);
   const send: Submit = async ({ text = "" }, key) => go(runLink((await client.revise(id, { text }, key)).id));
 
   if (!useCan("run")) return null;
-  if (options && !options.workflows.some(({ name }) => name === workflow))
+  if (!isRunnable)
     return (
       <p class="muted small prose">
         This service cannot run the workflow {workflow}. Take the next turn from the program that can.
       </p>
     );
   return (
-    <Form class="stack tight" submit="Take the next turn" onSubmit={send}>
+    <Form class="stack tight" submit="Take the next turn" draft={messageDraft(id)} onSubmit={send}>
       <Field label="Your next message">
         <textarea name="text" rows={2} placeholder="It follows the conversation's latest turn" required />
       </Field>

@@ -1,27 +1,30 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { isBatchId } from "../../jobs/ids.js";
 import type { RunRecord } from "../../runs/record.js";
-import { takesTurns } from "../../runs/record-facts.js";
-import { describeFallback } from "../../runs/verdict.js";
+import { askedOf, takesTurns } from "../../runs/record-facts.js";
 import { firstLine } from "../../text.js";
-import { StatusBadge, VerdictBadge } from "../parts/badge.js";
-import { DelayNote } from "../parts/delay.js";
-import { moment, repoName } from "../parts/format.js";
+import { Changes } from "../diff/changes.js";
+import { useComments } from "../diff/comments.js";
+import { counted } from "../parts/format.js";
 import { Notice } from "../parts/notice.js";
-import { LongText } from "../parts/text.js";
-import { Who } from "../parts/who.js";
-import { batchLink, evaluationLink, runLink } from "../state/address.js";
-import { Changes } from "./changes.js";
+import { Tabs } from "../parts/tabs.js";
+import { useCan } from "../state/session.js";
+import { useTitle } from "../state/title.js";
+import { Composer } from "./composer.js";
+import { Concerns } from "./concerns.js";
 import { Conversation } from "./conversation.js";
-import { Fork } from "./fork.js";
+import { Decisions } from "./decisions.js";
+import { FamilyView, historyOfBranch, useFamily } from "./family.js";
+import { ForkDialog, followUpLabel, useCanFork } from "./fork.js";
+import { Heading } from "./heading.js";
 import { Iterations } from "./iterations.js";
-import { useLiveRun } from "./live-run.js";
+import { type LiveRun, useLiveRun } from "./live-run.js";
 import { Meters } from "./meters.js";
 import { NextTurn } from "./next-turn.js";
 import { Outcome } from "./outcome.js";
-import { Revise } from "./revise.js";
-import { Cancel, Composer, PendingCard } from "./steering.js";
+import { ReviseDialog } from "./revise.js";
+import { Cancel } from "./steering.js";
+import { UnderWay } from "./under-way.js";
 import { isUnreadable, Unopened } from "./unopened.js";
 
 const TABS = ["Iterations", "Diff"] as const;
@@ -33,126 +36,107 @@ interface Props {
 }
 
 export function RunView({ id, unfinished, isOnline }: Props): JSX.Element {
-  const { record, timeline } = useLiveRun(id, isOnline);
-  const [tab, setTab] = useState<(typeof TABS)[number]>("Iterations");
+  const { record, ...live } = useLiveRun(id, isOnline, unfinished);
   const run = record.value;
+  useTitle(run && firstLine(askedOf(run), 60));
   if (!run || isUnreadable(record.error)) return <Unopened id={id} noun="run" error={record.error} />;
+  return <OpenRun run={run} unfinished={unfinished} {...live} />;
+}
+
+/** What is being typed belongs to this component, which stays while the run goes on and when it ends. */
+function OpenRun({
+  run,
+  unfinished,
+  timeline,
+  isStalled,
+  refresh,
+}: Omit<LiveRun, "record"> & Pick<Props, "unfinished"> & { run: RunRecord }): JSX.Element {
+  const family = useFamily(run, unfinished);
+  const { earlier, later } = historyOfBranch(run, family.value);
+  const comments = useComments(run.id);
+  const [tab, setTab] = useState<(typeof TABS)[number]>("Iterations");
+  const [forking, setForking] = useState<{ iteration?: number }>();
+  const [revising, setRevising] = useState<object>();
+  const [wanted, setWanted] = useState<{ path: string }>();
+  const canFork = useCanFork(run);
+  const hasEnded = run.stop_reason !== null;
+  const branch = useCan("run") && hasEnded && (run.branch ?? run.revision?.branch);
+  const revise = (label: string): JSX.Element => (
+    <button type="button" class="primary" onClick={() => setRevising({})}>
+      {label}
+    </button>
+  );
 
   return (
     <>
-      <Heading run={run} />
+      <Heading run={run}>
+        {!hasEnded && <Cancel id={run.id} noun="run" />}
+        {hasEnded && canFork && (
+          <button
+            type="button"
+            class={branch || takesTurns(run) ? undefined : "primary"}
+            onClick={() => setForking({})}
+          >
+            {followUpLabel(run)}
+          </button>
+        )}
+        {branch && revise("Revise")}
+      </Heading>
       <div class="run">
         <div class="stack">
-          {run.pending_approvals.map((pending) => (
-            <PendingCard key={pending.id} runId={id} pending={pending} />
-          ))}
-          {unfinished
-            .filter(({ parent_id, status }) => parent_id === id && status === "waiting")
-            .map((child) => (
-              <a key={child.id} class="notice warn" href={runLink(child.id)}>
-                The delegated {child.workflow} run is waiting for a person.
-              </a>
-            ))}
-          {[run, ...unfinished.filter(({ parent_id }) => parent_id === id)].map(
-            ({ id: key, delay }) =>
-              delay && (
-                <Notice key={key} tone="warn">
-                  <DelayNote delay={delay} />
-                </Notice>
-              ),
+          {isStalled && (
+            <div role="alert">
+              <Notice tone="warn">
+                The run's events are not arriving, so the trace may be behind. Trying again.
+              </Notice>
+            </div>
           )}
+          <Decisions run={run} timeline={timeline} onAnswer={refresh} />
+          {!hasEnded && <UnderWay run={run} unfinished={unfinished} />}
           {run.turn && <Conversation run={run} of={run.turn.of} />}
-          {run.stop_reason && <Outcome run={run} />}
-          {[...run.notices, ...run.fallbacks.map(describeFallback)].map((text) => (
-            <Notice key={text} tone="warn">
-              {text}
-            </Notice>
-          ))}
-          {!run.is_gate && <Composer run={run} delivered={timeline.messageIds} />}
-          {takesTurns(run) && <NextTurn run={run} />}
-          <div class="tabs">
-            {TABS.map((name) => (
-              <button key={name} type="button" aria-pressed={name === tab} onClick={() => setTab(name)}>
-                {name}
-              </button>
-            ))}
-          </div>
-          <div class="stack" hidden={tab !== "Iterations"}>
-            <Iterations run={run} timeline={timeline} />
-          </div>
-          {tab === "Diff" && <Changes run={run} tree={timeline.tree} />}
+          {hasEnded && <Outcome run={run} earlier={earlier} later={later} />}
+          {hasEnded && (
+            <Concerns
+              run={run}
+              earlier={earlier}
+              timeline={timeline}
+              onShowFile={(path) => setWanted({ path })}
+            />
+          )}
+          {takesTurns(run) ? <NextTurn run={run} /> : !run.is_gate && <Composer run={run} onSent={refresh} />}
+          {hasEnded && (run.changed_files.length > 0 || run.commit) && (
+            <section class="stack tight below" aria-label="Diff">
+              <h2>Diff</h2>
+              <Changes run={run} wanted={wanted} comments={branch ? comments : undefined} />
+              {branch && comments.written.length > 0 && (
+                <div class="card row review">
+                  <span class="grow">{counted(comments.written.length, "comment")}, not yet sent</span>
+                  {revise("Revise with comments")}
+                </div>
+              )}
+            </section>
+          )}
+          <section class="stack tight below" aria-label="Trace">
+            {hasEnded ? <h2>Trace</h2> : <Tabs names={TABS} chosen={tab} onChoose={setTab} />}
+            <div class="stack" hidden={!hasEnded && tab !== "Iterations"}>
+              <Iterations
+                run={run}
+                timeline={timeline}
+                onFork={canFork ? (iteration) => setForking({ iteration }) : undefined}
+              />
+            </div>
+            {!hasEnded && tab === "Diff" && <Changes run={run} tree={timeline.tree} />}
+          </section>
         </div>
-        <Meters run={run} timeline={timeline} />
+        <div class="stack">
+          <FamilyView run={run} family={family} />
+          <Meters run={run} timeline={timeline} />
+        </div>
       </div>
-    </>
-  );
-}
-
-function Heading({ run }: { run: RunRecord }): JSX.Element {
-  const title = firstLine(run.task, 160);
-  const { forked_from, revision, turn, parent_id, batch_id, trial } = run;
-  return (
-    <div class="stack tight">
-      <div class="row">
-        <h1 class="grow prose">{title}</h1>
-        {!run.stop_reason && <Cancel id={run.id} noun="run" />}
-        {run.stop_reason && !run.is_gate && <Fork run={run} />}
-        {run.stop_reason && run.branch && <Revise id={run.id} branch={run.branch} />}
-      </div>
-      <div class="row muted small details">
-        <span class="row" role="status">
-          <StatusBadge status={run.status} />
-          <VerdictBadge run={run} />
-        </span>
-        {run.repo ? (
-          <span title={run.repo}>
-            {repoName(run.repo)} at <code>{run.base_commit.slice(0, 7)}</code>
-          </span>
-        ) : (
-          <span>No repository</span>
-        )}
-        <span>
-          {run.workflow}, thinking {run.thinking_level}
-        </span>
-        <time dateTime={run.created_at}>{moment(run.created_at)}</time>
-        <Who of={run} />
-        <code>{run.id}</code>
-        {revision && (
-          <span>
-            Revises <code>{revision.branch}</code>
-          </span>
-        )}
-        {revision && <Earlier {...revision} />}
-        {turn && <a href={runLink(turn.of)}>The turn before it</a>}
-        {[...new Set(run.from_runs)].map((id) => (
-          <a key={id} href={runLink(id)}>
-            Given the result of <code>{id}</code>
-          </a>
-        ))}
-        {forked_from && (
-          <a href={runLink(forked_from.run_id)}>Forked after iteration {forked_from.iteration}</a>
-        )}
-        {parent_id && <a href={runLink(parent_id)}>Parent run</a>}
-        {batch_id && <a href={batchLink(batch_id)}>Feature board</a>}
-        {trial?.kind === "evaluation" && <a href={evaluationLink(trial.of)}>Evaluation</a>}
-      </div>
-      {title !== run.task.trim() && (
-        <details>
-          <summary class="small">The whole task</summary>
-          <LongText kind="prose" text={run.task} />
-        </details>
+      {forking && <ForkDialog key={forking.iteration ?? "end"} run={run} opening={forking} />}
+      {branch && revising && (
+        <ReviseDialog id={run.id} branch={branch} opening={revising} comments={comments} />
       )}
-    </div>
-  );
-}
-
-/** A revision of a batch's branch may carry on no conversation. */
-function Earlier({ first, of }: NonNullable<RunRecord["revision"]>): JSX.Element {
-  const isOfBatch = isBatchId(first);
-  return (
-    <>
-      {(of || !isOfBatch) && <a href={runLink(of ?? first)}>The run before it</a>}
-      {isOfBatch && <a href={batchLink(first)}>Feature board</a>}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import type { Phase } from "../../loop/protocol.js";
 import type { ModelPhase } from "../../models/request.js";
-import type { Delta, EventOf, RunEvent } from "../../runs/events.js";
+import type { Approval, Delta, EventOf, RunEvent } from "../../runs/events.js";
 
 export const PHASES: Readonly<Record<Phase, string>> = {
   precheck: "Pre-check",
@@ -39,6 +39,8 @@ export interface Iteration extends Spend {
   stretches: Stretch[];
   /** It belongs to the run that this one was forked from. */
   isInherited: boolean;
+  /** It is what came between an earlier run's last iteration, whose number it has, and the next run's first. */
+  isHandover: boolean;
 }
 
 /** A run's events, folded for showing. Each event costs the same however long the run is. */
@@ -49,11 +51,14 @@ export class Timeline {
   readonly context: number[] = [];
   readonly compactions: (EventOf<"compaction"> & { index: number })[] = [];
   readonly checks = new Map<string, EventOf<"check">>();
-  readonly messageIds = new Set<string>();
+  readonly approvals = new Map<string, Approval>();
+  readonly denials: EventOf<"denied">[] = [];
   /** What the model is writing now. */
   streamed = "";
   validation: EventOf<"validation"> | undefined;
   tree: string | undefined;
+  /** The last iteration that changed a file. */
+  editedIn = 0;
   last: RunEvent | undefined;
 
   #phase: Phase = "precheck";
@@ -85,6 +90,7 @@ export class Timeline {
         break;
       case "approval":
         this.#isWaiting = event.status === "pending";
+        this.approvals.set(event.id, event);
         break;
       case "check":
         if (!isInherited) this.checks.set(event.command, event);
@@ -92,10 +98,11 @@ export class Timeline {
       case "validation":
         if (!isInherited) this.validation = event;
         break;
-      case "message":
-        if (event.message_id) this.messageIds.add(event.message_id);
+      case "denied":
+        if (!isInherited) this.denials.push(event);
         break;
       case "checkpoint":
+        if (this.tree !== event.tree) this.editedIn = event.iteration;
         this.tree = event.tree;
         break;
       case "notice":
@@ -119,7 +126,7 @@ export class Timeline {
       case "critique":
       case "reply":
       case "tool_call":
-      case "denied":
+      case "message":
       case "tool_result":
       case "conflict":
       case "branch":
@@ -135,8 +142,13 @@ export class Timeline {
 
   #place(event: RunEvent, isInherited: boolean): Iteration {
     let iteration = this.iterations.at(-1);
-    if (!iteration || event.iteration > iteration.number) {
-      iteration = { number: event.iteration, stretches: [], isInherited, ms: 0, usd: 0 };
+    const isNext = !iteration || event.iteration > iteration.number;
+    const isHandover =
+      !isNext &&
+      (iteration?.isInherited !== isInherited || (event.type === "forked" && !iteration.isHandover));
+    if (!iteration || isNext || isHandover) {
+      if (isHandover) this.#phase = "precheck";
+      iteration = { number: event.iteration, stretches: [], isInherited, isHandover, ms: 0, usd: 0 };
       this.iterations.push(iteration);
     }
     if (event.type === "phase" || iteration.stretches.length === 0)

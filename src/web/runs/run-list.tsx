@@ -1,22 +1,20 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Client } from "../../api/client.js";
 import type { RunRecord } from "../../runs/record.js";
-import { firstLine } from "../../text.js";
-import { StatusBadge, VerdictBadge } from "../parts/badge.js";
-import { DelayNote } from "../parts/delay.js";
-import { counted, repoName } from "../parts/format.js";
-import { Listing, loadPages, Row, usePages } from "../parts/listing.js";
-import { gistOf } from "../run/tool-input.js";
-import { go, runLink } from "../state/address.js";
+import { matchesSearch } from "../../runs/record-facts.js";
+import { Listing, loadPages, usePages } from "../parts/listing.js";
+import { setQuery } from "../state/address.js";
 import { useLoaded } from "../state/polling.js";
 import { useCan, useSession } from "../state/session.js";
 import { CostByPerson } from "./people.js";
+import { RunRow } from "./run-row.js";
+import { fullPage, PAGE_SIZE, SearchBox, useSettled } from "./search.js";
 import { StartRun } from "./start-run.js";
+import { Today } from "./today.js";
 
 const UNFINISHED: readonly RunRecord["status"][] = ["waiting", "running", "queued"];
 const STATUSES: readonly RunRecord["status"][] = [...UNFINISHED, "completed", "failed", "cancelled"];
-const PAGE_SIZE = 50;
 /** The list is also read again whenever a run starts or ends. */
 const POLL_MS = 30_000;
 
@@ -31,14 +29,19 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
   const status = STATUSES.find((known) => known === query.get("status"));
   const workflow = query.get("workflow") ?? undefined;
   const person = query.get("person") ?? undefined;
-  const [search, setSearch] = useState("");
+  const words = query.get("search") ?? "";
+  const search = useSettled(words).trim();
   const { value: options } = useLoaded(() => client.startOptions(), [client]);
+  const filter = { status: status && [status], workflow, requested_by: person, search };
+  const asked = JSON.stringify(filter);
   const paged = usePages(
-    (cursor) =>
-      client.list(PAGE_SIZE, cursor, { status: status && [status], workflow, requested_by: person }),
-    [client, status, workflow, person, unfinished.map(({ id }) => id).join()],
-    POLL_MS,
+    async (cursor) => ({ ...(await fullPage(client, cursor, filter)), asked }),
+    [client, asked, unfinished.map(({ id }) => id).join()],
+    search ? undefined : POLL_MS,
   );
+  useEffect(paged.reset, [asked]);
+  // Until the service has answered this filter, an empty list says nothing.
+  const isAnswered = paged.pages?.[0]?.asked === asked;
   const { pages = [] } = paged;
 
   // An old run may still be waiting, far beyond the first page. Of two copies, a finished one is the newer.
@@ -52,7 +55,7 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
       (!status || run.status === status) &&
       (!workflow || run.workflow === workflow) &&
       (!person || run.requested_by === person) &&
-      `${run.task} ${run.repo} ${run.id}`.toLowerCase().includes(search.trim().toLowerCase()),
+      matchesSearch(run, search),
   );
   // The service filters the list, so whoever was seen before a person was chosen has to be remembered.
   const [people] = useState(() => new Set([caller.name]));
@@ -62,13 +65,7 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
     ...(options?.workflows ?? []).map(({ name }) => name),
     ...all.map((run) => run.workflow),
   ].concat(workflow ?? []);
-  const filterBy = (name: string, value: string): void => {
-    const next = new URLSearchParams(query);
-    if (value) next.set(name, value);
-    else next.delete(name);
-    paged.reset();
-    go(`#/runs?${next}`);
-  };
+  const ifNoMatch = paged.showOlder ? "None of the newest runs matches." : "No run matches.";
 
   return (
     <>
@@ -76,32 +73,24 @@ export function RunList({ query, unfinished }: Props): JSX.Element {
         <h1 class="grow">Runs</h1>
         <StartRun options={options} recentRepos={all.flatMap(({ repo }) => repo || [])} />
       </div>
+      <Today unfinished={unfinished} />
       <search class="row">
-        <input
-          class="grow"
-          type="search"
-          aria-label="Search the listed runs"
-          placeholder="Search by task, repository or id"
-          onInput={({ currentTarget }) => setSearch(currentTarget.value)}
-        />
-        <Filter name="status" value={status} choices={STATUSES} onChange={filterBy} />
-        <Filter name="workflow" value={workflow} choices={[...new Set(workflows)]} onChange={filterBy} />
-        <Filter name="person" value={person} choices={[...people].sort()} onChange={filterBy} />
+        <SearchBox words={words} />
+        <Filter name="status" value={status} choices={STATUSES} />
+        <Filter name="workflow" value={workflow} choices={[...new Set(workflows)]} />
+        <Filter name="person" value={person} choices={[...people].sort()} />
       </search>
-      <CostByPerson runs={shown} />
       <Listing
-        paged={paged}
+        paged={isAnswered ? paged : { ...paged, pages: undefined, showOlder: undefined }}
         noun="runs"
         isEmpty={shown.length === 0}
-        ifEmpty={status || workflow || person || search ? "No listed run matches." : ifNone}
+        ifEmpty={status || workflow || person || search ? ifNoMatch : ifNone}
       >
-        <Group title="Waiting for a person" runs={shown.filter((run) => run.status === "waiting")} />
-        <Group
-          title="In progress"
-          runs={shown.filter((run) => !run.stop_reason && run.status !== "waiting")}
-        />
-        <Group title="Finished" runs={shown.filter((run) => run.stop_reason)} />
+        {GROUPS.map((title) => (
+          <Group key={title} title={title} runs={shown.filter((run) => groupOf(run) === title)} />
+        ))}
       </Listing>
+      <CostByPerson runs={shown} />
     </>
   );
 }
@@ -110,15 +99,14 @@ interface FilterProps {
   name: string;
   value: string | undefined;
   choices: readonly string[];
-  onChange(name: string, value: string): void;
 }
 
-function Filter({ name, value = "", choices, onChange }: FilterProps): JSX.Element {
+function Filter({ name, value = "", choices }: FilterProps): JSX.Element {
   return (
     <select
       aria-label={`Filter by ${name}`}
       value={value}
-      onChange={({ currentTarget }) => onChange(name, currentTarget.value)}
+      onChange={({ currentTarget }) => setQuery(name, currentTarget.value)}
     >
       <option value="">Any {name}</option>
       {choices.map((choice) => (
@@ -126,6 +114,14 @@ function Filter({ name, value = "", choices, onChange }: FilterProps): JSX.Eleme
       ))}
     </select>
   );
+}
+
+const GROUPS = ["Waiting for a person", "Delayed", "In progress", "Finished"] as const;
+
+function groupOf({ status, stop_reason, delay }: RunRecord): (typeof GROUPS)[number] {
+  if (stop_reason) return "Finished";
+  if (status === "waiting") return "Waiting for a person";
+  return delay ? "Delayed" : "In progress";
 }
 
 function Group({ title, runs }: { title: string; runs: readonly RunRecord[] }): JSX.Element | null {
@@ -141,48 +137,6 @@ function Group({ title, runs }: { title: string; runs: readonly RunRecord[] }): 
         ))}
       </ul>
     </section>
-  );
-}
-
-function RunRow({ run }: { run: RunRecord }): JSX.Element {
-  const [pending] = run.pending_approvals;
-  const progress = run.phase
-    ? `iteration ${run.iterations}, ${run.phase}`
-    : counted(run.iterations, "iteration");
-  const by = run.requested_by && `by ${run.requested_by}`;
-  const details = [
-    repoName(run.repo) || "no repository",
-    by,
-    run.revision && "revision",
-    run.turn && "later turn",
-    run.workflow,
-    run.thinking_level,
-    progress,
-  ];
-  return (
-    <Row
-      record={run}
-      href={runLink(run.id)}
-      title={firstLine(run.task, 200)}
-      details={details.filter(Boolean).join(" · ")}
-      badges={
-        <>
-          <StatusBadge status={run.status} />
-          <VerdictBadge run={run} />
-        </>
-      }
-    >
-      {run.delay && (
-        <p class="small asks">
-          <DelayNote delay={run.delay} />
-        </p>
-      )}
-      {pending && (
-        <p class="small asks">
-          {pending.tool === "ask_user" ? "Asks" : `Approve ${pending.tool}`}: {gistOf(pending.input)}
-        </p>
-      )}
-    </Row>
   );
 }
 

@@ -44,6 +44,7 @@ export function StartRun({ options, recentRepos }: Props): JSX.Element {
       <label class="row">
         <input
           type="checkbox"
+          name="no_repo"
           checked={!hasRepo}
           onChange={({ currentTarget }) => setHasRepo(!currentTarget.checked)}
         />

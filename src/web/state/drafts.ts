@@ -20,8 +20,12 @@ export function useDraft<T>(name: string | undefined): Draft<T> {
       read: () => (key ? (JSON.parse(localStorage.getItem(key) ?? "null") ?? undefined) : undefined),
       write(value) {
         if (!key) return;
-        if (value === undefined) localStorage.removeItem(key);
-        else localStorage.setItem(key, JSON.stringify(value));
+        try {
+          if (value === undefined) localStorage.removeItem(key);
+          else localStorage.setItem(key, JSON.stringify(value));
+        } catch {
+          // The browser has no room. The text is still on the page, and must still be able to go.
+        }
       },
     };
   }, [owner, name]);
