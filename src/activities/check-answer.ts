@@ -100,7 +100,7 @@ function contextOf(step: Step, signal: AbortSignal): AnswerContext {
   };
 }
 
-function isLastIteration({ run: { spec, progress } }: Step): boolean {
+export function isLastIteration({ run: { spec, progress } }: Step): boolean {
   return progress.iteration >= spec.workflow.max_iterations;
 }
 

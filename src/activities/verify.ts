@@ -8,7 +8,7 @@ import { atMost, describeProof, failsAsBefore, type Proof } from "../runs/proof.
 import { runHooks } from "../safety/hook.js";
 import { clip } from "../text.js";
 import { cutToFit, resultLimit } from "../tools/cut.js";
-import { rejectedByProgram, timesSentBack, wrongShape } from "./check-answer.js";
+import { isLastIteration, rejectedByProgram, timesSentBack, wrongShape } from "./check-answer.js";
 import { openCheckout, refusalToRunUnconfined } from "./checkout.js";
 import { findBadCitations } from "./citations.js";
 import { findUnresolved } from "./conflicts.js";
@@ -115,7 +115,7 @@ async function failedProof(step: Step): Promise<SentBack | undefined> {
   if (!failsAsBefore(proof)) return sentBack;
 
   // The agent has seen these once. If it leaves the files as they are, they are none of its business.
-  const isFinal = run.progress.verification || run.progress.iteration >= run.spec.workflow.max_iterations;
+  const isFinal = run.progress.verification || isLastIteration(step);
   return isFinal ? stop("checks_failed", describeKnownFailures(proof, run.progress.profile)) : sentBack;
 }
 
@@ -172,7 +172,7 @@ async function wrongCitations(step: Step): Promise<StepOutcome<"blocked"> | unde
       : [];
   if (bad.length === 0) return undefined;
   const cue = spec.prompts.cues.bad_citations;
-  if (progress.iteration >= spec.workflow.max_iterations || timesSentBack(step, "citations") > 0) {
+  if (isLastIteration(step) || timesSentBack(step, "citations") > 0) {
     step.emit({ type: "notice", text: `The answer cites places that do not exist: ${bad.join(", ")}` });
     return undefined;
   }

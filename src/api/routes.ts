@@ -14,7 +14,7 @@ import { retrySchema } from "../jobs/features/retry-schema.js";
 import { familySchema } from "../runs/family.js";
 import { unreadableSchema } from "../runs/page-schema.js";
 import { runPageSchema, runRecordSchema } from "../runs/record.js";
-import { MOST_ATTACHED_BYTES } from "../runs/uploads.js";
+import { MOST_ATTACHED_BYTES } from "../runs/upload-limits.js";
 import { RIGHTS } from "./caller.js";
 import { namedKeySchema, newKeySchema } from "./key-schema.js";
 import {

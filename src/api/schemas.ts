@@ -6,8 +6,8 @@ import { labelClassSchema } from "../jobs/evidence/labels.js";
 import { LONGEST_CODE, MOST_COMMENTS } from "../jobs/revisions/comments.js";
 import { requirementSchema } from "../runs/proof-schema.js";
 import { runRecordSchema } from "../runs/record.js";
+import { MOST_ATTACHMENTS } from "../runs/upload-limits.js";
 import { uploadsSchema } from "../runs/upload-schema.js";
-import { MOST_ATTACHMENTS } from "../runs/uploads.js";
 
 const MAX_TEXT_CHARACTERS = 100_000;
 

@@ -1,5 +1,5 @@
-import { UserError } from "../errors.js";
 import * as steering from "../jobs/steering.js";
+import { LeftForProgram } from "../runs/left-for-program.js";
 import { cancelDamaged, ensureStarted, wake } from "../runs/orchestration.js";
 import { DamagedError, orDamage } from "../storage/damage.js";
 import { handle } from "./handler.js";
@@ -50,8 +50,7 @@ export const resumeRun = handle(ROUTES.resumeRun, "all", async ({ run }, platfor
     const damage = await platform.store.engineDamage(run.id);
     if (damage) throw damage;
     const lack = !(await platform.store.isCancelled(run.id)) && platform.lackOf(run.spec);
-    if (lack)
-      throw new UserError(`Run ${run.id} ${lack}, so it has been left for the program that started it.`, 409);
+    if (lack) throw new LeftForProgram(run.id, lack);
     await ensureStarted(platform, run);
     await wake(platform.durable, run.id);
   }

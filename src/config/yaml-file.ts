@@ -4,6 +4,7 @@ import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocume
 import type { z } from "zod";
 import { messageOf, UserError } from "../errors.js";
 import { statIfExists } from "../system/files.js";
+import { isRecord } from "../system/records.js";
 import { check, describeProblem, type KeyPath } from "./problems.js";
 
 export interface YamlFile {
@@ -73,10 +74,6 @@ export function merge(base: unknown, override: unknown): unknown {
   const merged = new Map(Object.entries(isRecord(base) ? base : {}));
   for (const [key, value] of Object.entries(override)) merged.set(key, merge(merged.get(key), value));
   return Object.fromEntries([...merged].filter(([, value]) => value !== undefined));
-}
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 export function decode(bytes: Buffer): string {

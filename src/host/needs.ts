@@ -3,6 +3,7 @@
 import type { Services } from "../app.js";
 import { isEvaluationId } from "../jobs/ids.js";
 import { isRunId } from "../runs/id.js";
+import { LeftForProgram } from "../runs/left-for-program.js";
 import type { RunSpec } from "../runs/spec.js";
 import type { AllLazy } from "../system/lazy.js";
 
@@ -25,7 +26,7 @@ export async function reasonToLeave(id: string, services: AllLazy<Services>): Pr
   const pinned = await pinnedBy(id, services);
   const lack = pinned && (await services.lackOf())(pinned);
   if (!lack || (await isEnding(id, services))) return undefined;
-  return `${isRunId(id) ? "Run" : "The evaluation"} ${id} ${lack}, so it has been left for the program that started it.`;
+  return new LeftForProgram(id, lack).message;
 }
 
 async function isEnding(id: string, services: AllLazy<Services>): Promise<boolean> {

@@ -5,6 +5,8 @@ import { toolNameSchema } from "../config/workflows.js";
 import { messageOf, UserError } from "../errors.js";
 import type { ProgramTool } from "../tools/program-tool.js";
 
+export const functionSchema = z.custom((value) => typeof value === "function", "must be a function.");
+
 const definitionSchema = z.strictObject({
   name: toolNameSchema,
   description: z.string().regex(/\S/, "cannot be empty."),
@@ -12,7 +14,7 @@ const definitionSchema = z.strictObject({
   read_only: z.boolean().optional(),
   idempotent: z.boolean().optional(),
   timeout_seconds: z.number().positive().max(86_400).optional(),
-  run: z.custom((run) => typeof run === "function", "must be a function."),
+  run: functionSchema,
 });
 
 /** A tool for `createSixphase`. Its zod schema gives the type of `run`'s input, the validation and what the model is shown. */

@@ -8,14 +8,13 @@ import { readSettings, type Settings } from "../config/settings.js";
 import { merge } from "../config/yaml-file.js";
 import { UserError } from "../errors.js";
 import type { AnswerCheck } from "../runs/answer-check.js";
+import { PLAN } from "../runs/pending.js";
 import { lazy } from "../system/lazy.js";
 import type { ProgramTool } from "../tools/program-tool.js";
 import type { Tool } from "../tools/tool.js";
-import { defineTool, isZodObject, jsonSchemaOf } from "./define-tool.js";
+import { defineTool, functionSchema, isZodObject, jsonSchemaOf } from "./define-tool.js";
 import type { ProgramOptions, WorkflowInCode } from "./options.js";
 import { ScriptedModel } from "./scripted-model.js";
-
-export const functionSchema = z.custom((value) => typeof value === "function", "must be a function.");
 
 const optionsSchema = z.strictObject({
   tools: z.array(z.unknown()).optional(),
@@ -108,7 +107,7 @@ async function adapt(tools: readonly ProgramTool[]): Promise<Tool[]> {
     import("../tools/registry.js"),
   ]);
   // The approval of a plan goes by the last of these.
-  const taken = [...TOOLS.map(({ name }) => name), "plan"];
+  const taken = [...TOOLS.map(({ name }) => name), PLAN];
   const clash = tools.find(({ name }) => taken.includes(name));
   if (clash)
     throw new UserError(

@@ -6,8 +6,9 @@ import { pinnedBy, reasonToLeave } from "../host/needs.js";
 import { routeTo } from "../models/providers.js";
 import { load } from "../system/lazy.js";
 import { Agents } from "./agents.js";
+import { functionSchema } from "./define-tool.js";
 import type { ProgramOptions } from "./options.js";
-import { functionSchema, readOptions } from "./program.js";
+import { readOptions } from "./program.js";
 
 export interface SixphaseOptions<Schemas = Record<string, unknown>, ToolName extends string = string>
   extends ProgramOptions<Schemas, ToolName> {

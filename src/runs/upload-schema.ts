@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "./uploads.js";
+import { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "./upload-limits.js";
 
 const uploadSchema = z.strictObject({
   name: z

@@ -6,8 +6,6 @@ import type { Attachment } from "./attachments.js";
 import type { Pinning } from "./pin.js";
 import { MOST_ATTACHED_BYTES } from "./upload-limits.js";
 
-export { MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "./upload-limits.js";
-
 /** Compaction never removes them, so they must leave room for the work. */
 const BUDGET_SHARE = 0.35;
 

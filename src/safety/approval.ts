@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { hasNetwork } from "../config/narrowing.js";
 import { type Ruling, ruleOnCall, ruleOnExternalCall, strictest } from "../config/rules.js";
 import type { Approval, Question } from "../runs/events.js";
+import { PLAN } from "../runs/pending.js";
 import type { Run } from "../runs/run.js";
 import { Suspension } from "../runs/suspension.js";
 import type { Checkout } from "../workspace/checkouts/checkout.js";
@@ -10,9 +11,6 @@ import { ruleOnCommand, ruleOnGrantedCommand } from "./guards/command-rules.js";
 import { Denial } from "./guards/denial.js";
 import { ruleOnImplied } from "./guards/implied.js";
 import type { Secrets } from "./guards/secrets.js";
-
-/** Stands in for a tool's name in the approval of a plan. */
-export const PLAN = "plan";
 
 export interface ApprovalContext {
   run: Run;

@@ -2,6 +2,7 @@
 
 import type { Usage } from "../models/cost.js";
 import type { EventOf, RunEvent } from "../runs/events.js";
+import { hasRepository } from "../runs/no-repository.js";
 import { describeProof, PROOF_LISTS } from "../runs/proof.js";
 import { roleFields } from "../runs/role.js";
 import type { Run } from "../runs/run.js";
@@ -25,7 +26,7 @@ export function runSpan({ spec, progress }: Run, finished: EventOf<"finished">):
       "sixphase.stop_reason": stop_reason,
       "sixphase.verified": finished.verified ?? undefined,
       "sixphase.validated": progress.validated ?? undefined,
-      "sixphase.has_repository": spec.source.kind !== "none",
+      "sixphase.has_repository": hasRepository(spec),
       "sixphase.proof.grade": proof?.grade,
       ...Object.fromEntries(PROOF_LISTS.map((list) => [`sixphase.proof.${list}`, proof?.[list].length])),
       "sixphase.iterations": progress.iteration,

@@ -2,7 +2,8 @@ import { createReadStream } from "node:fs";
 import { basename } from "node:path";
 import type { Readable } from "node:stream";
 import { messageOf, UserError } from "../../errors.js";
-import { MOST_ATTACHED_BYTES, type Upload } from "../../runs/uploads.js";
+import { MOST_ATTACHED_BYTES } from "../../runs/upload-limits.js";
+import type { Upload } from "../../runs/uploads.js";
 import { say } from "./terminal.js";
 
 /** More than the longest task can take. The service states the limit in characters. */

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { suggest } from "../../config/choices.js";
 import type { Workflow } from "../../config/workflows.js";
 import type { RunRecord } from "../../runs/record.js";
+import { isRecord } from "../../system/records.js";
 import { firstLine } from "../../text.js";
 
 const phrase = z.union([z.string().regex(/\S/, "cannot be empty."), z.number()]);
@@ -27,31 +28,31 @@ export function findMismatch(
 ): string | undefined {
   // A failed run may have an answer, but it is one that was turned down.
   if (status !== "completed") return `The run gave no accepted answer. ${firstLine(error ?? "", 300)}`.trim();
-  if (isObject(expected)) return differenceAt("output", expected, output ?? {});
+  if (isRecord(expected)) return differenceAt("output", expected, output ?? {});
   const missing = [expected].flat().find((words) => !holds(answer ?? "", String(words)));
   return missing === undefined ? undefined : `The answer does not hold ${shown(String(missing))}.`;
 }
 
 /** Whether it takes any answer, and leaves the grading to the hidden checks. */
 export function takesAny(expected: Expected): boolean {
-  return isObject(expected) && Object.keys(expected).length === 0;
+  return isRecord(expected) && Object.keys(expected).length === 0;
 }
 
 /** Why no run of the workflow could match, which is worth knowing before any is paid for. */
 export function findMisfit(expected: Expected, { name, output_schema }: Workflow): string | undefined {
   if (takesAny(expected)) return undefined;
   if (!output_schema)
-    return isObject(expected)
+    return isRecord(expected)
       ? `expected: "${name}" has no output_schema, so give the text that its answer must hold.`
       : undefined;
-  return isObject(expected)
+  return isRecord(expected)
     ? unknownKeyAt("expected", expected, output_schema)
     : `expected: "${name}" has an output_schema, so give the keys that its output must have.`;
 }
 
 function differenceAt(path: string, expected: unknown, given: unknown): string | undefined {
   const isAlike =
-    (isObject(expected) && isObject(given)) ||
+    (isRecord(expected) && isRecord(given)) ||
     (Array.isArray(expected) && Array.isArray(given) && expected.length === given.length);
   if (isAlike)
     return Object.entries(Object(expected))
@@ -76,7 +77,7 @@ function unknownKeyAt(path: string, expected: unknown, schema: unknown): string 
   const { properties, items, additionalProperties, patternProperties, allOf, anyOf, oneOf } = Object(schema);
   if (Array.isArray(expected))
     return expected.map((item, index) => unknownKeyAt(`${path}.${index}`, item, items)).find(Boolean);
-  if (!isObject(expected) || !isObject(properties)) return undefined;
+  if (!isRecord(expected) || !isRecord(properties)) return undefined;
   const mayHaveMore = additionalProperties || patternProperties || allOf || anyOf || oneOf;
   return Object.entries(expected)
     .map(([key, part]) =>
@@ -89,10 +90,6 @@ function unknownKeyAt(path: string, expected: unknown, schema: unknown): string 
 
 function own(holder: unknown, key: string): unknown {
   return Object.hasOwn(Object(holder), key) ? Object(holder)[key] : undefined;
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function shown(value: unknown): string {

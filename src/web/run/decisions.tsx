@@ -5,7 +5,7 @@ import { useRef, useState } from "preact/hooks";
 import { ServiceError } from "../../api/client.js";
 import type { AnswerRequest } from "../../api/schemas.js";
 import type { Approval } from "../../runs/events.js";
-import type { Pending } from "../../runs/pending.js";
+import { type Pending, PLAN } from "../../runs/pending.js";
 import type { RunRecord } from "../../runs/record.js";
 import { visible } from "../../text.js";
 import { Field, Form, type FormDraft, type Submit } from "../parts/form.js";
@@ -18,7 +18,7 @@ import { gistOf, ToolInput } from "./tool-input.js";
 
 const TITLES: Record<string, string> = {
   ask_user: "The agent has a question",
-  plan: "Review the plan",
+  [PLAN]: "Review the plan",
   feature_list: "Review the features",
 };
 
@@ -153,9 +153,9 @@ function PendingCard({
         <span class="muted small">Expires {moment(deadline)}</span>
       </div>
       {tool === "ask_user" ? <Markdown text={String(question)} /> : <p class="prose muted">{reason}</p>}
-      {tool === "plan" && <p class="prose">{visible(String(plan))}</p>}
-      {tool === "plan" && calls?.map(plannedCall)}
-      {tool !== "ask_user" && tool !== "plan" && <ToolInput input={input} exact />}
+      {tool === PLAN && <p class="prose">{visible(String(plan))}</p>}
+      {tool === PLAN && calls?.map(plannedCall)}
+      {tool !== "ask_user" && tool !== PLAN && <ToolInput input={input} exact />}
       {mayApprove ? controls : <p class="muted">This waits for someone who has the right to approve.</p>}
     </section>
   );
