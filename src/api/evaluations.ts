@@ -1,12 +1,14 @@
 import * as control from "../jobs/evaluations/control.js";
-import type { EvaluationRecord, Prediction } from "../jobs/evaluations/record.js";
+import type { EvaluationRecord, Prediction, Trial } from "../jobs/evaluations/record.js";
 import { resultsOf } from "../jobs/evaluations/results.js";
 import { startEvaluation as start } from "../jobs/evaluations/start.js";
 import type { Evaluation } from "../jobs/evaluations/store.js";
 import { cancelDamagedJob } from "../jobs/scheduler.js";
 import type { Budgets } from "../models/budgets.js";
+import { type Delay, oldestDelay } from "../runs/delay.js";
 import { ledgerOfEvaluation } from "../runs/role.js";
-import { DamagedError, orDamage } from "../storage/damage.js";
+import type { RunStore } from "../runs/store.js";
+import { DamagedError, orDamage, unlessDamaged } from "../storage/damage.js";
 import { Unreadable } from "../storage/unreadable.js";
 import { handle } from "./handler.js";
 import { ROUTES } from "./routes.js";
@@ -17,13 +19,13 @@ export const startEvaluation = handle(ROUTES.startEvaluation, "all", async ({ bo
 
 export const listEvaluations = handle(
   ROUTES.listEvaluations,
-  ["evaluations", "budgets"],
-  async ({ query }, { evaluations, budgets }) => {
+  ["evaluations", "budgets", "store"],
+  async ({ query }, { evaluations, budgets, store }) => {
     const { names, next } = await evaluations.page({ limit: query.limit, from: query.cursor });
     const unreadable = new Unreadable();
     const records = await Promise.all(
       names.map((id) =>
-        unreadable.skip(evaluations.find(id).then((found) => found && recordOf(found, budgets))),
+        unreadable.skip(evaluations.find(id).then((found) => found && recordOf(found, budgets, store))),
       ),
     );
     const summaries = records
@@ -37,7 +39,7 @@ export const getEvaluation = handle(
   ROUTES.getEvaluation,
   ["evaluations", "budgets", "store"],
   async ({ params: { id } }, { evaluations, budgets, store }) => {
-    const record = await recordOf(await evaluations.open(id), budgets);
+    const record = await recordOf(await evaluations.open(id), budgets, store);
     const damage = await store.engineDamage(id);
     return damage ? { ...record, notices: [...record.notices, damage.message] } : record;
   },
@@ -78,7 +80,11 @@ export const cancelEvaluation = handle(
   },
 );
 
-async function recordOf(evaluation: Evaluation, budgets: Budgets): Promise<EvaluationRecord> {
+async function recordOf(
+  evaluation: Evaluation,
+  budgets: Budgets,
+  store: RunStore,
+): Promise<EvaluationRecord> {
   const { id, name, workflow, status, error, max_cost_usd, variants, trials, notices } = evaluation;
   return {
     id,
@@ -88,6 +94,7 @@ async function recordOf(evaluation: Evaluation, budgets: Budgets): Promise<Evalu
     workflow,
     status,
     error,
+    delay: await delayOf(trials, store),
     cost_usd: await budgets.spentFrom(ledgerOfEvaluation(id)),
     max_cost_usd,
     ...resultsOf(variants, trials),
@@ -96,4 +103,13 @@ async function recordOf(evaluation: Evaluation, budgets: Budgets): Promise<Evalu
     created_at: evaluation.created_at,
     finished_at: evaluation.finished_at,
   };
+}
+
+async function delayOf(trials: readonly Trial[], store: RunStore): Promise<Delay | null> {
+  const ids = trials.flatMap(
+    ({ status, run_id, grader_id }) =>
+      (status === "running" && run_id) || (status === "grading" && grader_id) || [],
+  );
+  const runs = await Promise.all(ids.map((id) => unlessDamaged(store.find(id))));
+  return oldestDelay(runs.map((run) => run?.progress.delay));
 }

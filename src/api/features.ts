@@ -3,6 +3,7 @@ import { UserError } from "../errors.js";
 import { featureScheduler } from "../jobs/features/advance.js";
 import { type Batch, RETRY_QUEUE } from "../jobs/features/batch.js";
 import { rebuildRecord } from "../jobs/features/conclude.js";
+import { nextSteps } from "../jobs/features/next.js";
 import type { BatchRecord } from "../jobs/features/record.js";
 import { poisonReports } from "../jobs/features/retries.js";
 import { listFeatures, startBatch } from "../jobs/features/start.js";
@@ -47,7 +48,7 @@ export const getBatch = handle(ROUTES.getBatch, "all", async ({ params: { id } }
     : currentRecord(platform, batch));
   if (!record && batch instanceof DamagedError) throw batch;
   if (!record) throw new UserError(`The feature batch "${id}" never started.`, 404);
-  return record;
+  return batch instanceof DamagedError ? record : asOfNow(record, batch);
 });
 
 export const cancelBatch = handle(ROUTES.cancelBatch, "all", async ({ params: { id }, caller }, platform) => {
@@ -98,6 +99,16 @@ async function cancelDamagedBatch(platform: Platform, id: string): Promise<void>
   await cancelDamagedJob(platform, id);
 }
 
+/** A saved record cannot know of later batches, and one from an earlier release has its next steps only as commands. */
+function asOfNow(record: BatchRecord, { spec, board }: Batch): BatchRecord {
+  const latest = board.batch?.id;
+  return {
+    ...record,
+    next: record.next.some(({ action }) => action) ? record.next : nextSteps(record, spec),
+    latest_batch: latest === record.id ? undefined : latest,
+  };
+}
+
 /** Undefined for a batch that never started. */
 function currentRecord(platform: Platform, batch: Batch): Promise<BatchRecord | undefined> {
   const { id } = batch.spec;
@@ -121,9 +132,23 @@ function summaryOf({
   requested_by = null,
   repo,
   features,
+  next,
+  delay,
   cost_usd,
   created_at,
 }: BatchRecord): BatchSummary {
   const passing = features.filter(({ passes }) => passes).length;
-  return { id, status, requested_by, repo, features: features.length, passing, cost_usd, created_at };
+  const waiting = next.filter(({ action }) => action?.kind === "answer").length;
+  return {
+    id,
+    status,
+    requested_by,
+    repo,
+    features: features.length,
+    passing,
+    waiting,
+    delay,
+    cost_usd,
+    created_at,
+  };
 }

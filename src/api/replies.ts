@@ -98,6 +98,8 @@ const batchSummarySchema = z.object({
   repo: z.string().describe("The repository's path or URL."),
   features: z.int().describe("How many features its list has."),
   passing: z.int().describe("How many of them pass."),
+  waiting: z.int().describe("How many of its questions and approvals wait for a person."),
+  delay: batchSchema.shape.delay,
   cost_usd: z.number().describe("What all its runs have cost."),
   created_at: z.string().describe("When it was asked for."),
 });

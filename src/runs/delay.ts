@@ -23,3 +23,8 @@ export function delayAfter(delay: Delay | null, event: RunEvent): Delay | null {
       return null;
   }
 }
+
+/** For a batch or an evaluation, which has been held up since the first of its runs was. */
+export function oldestDelay(delays: readonly (Delay | null | undefined)[]): Delay | null {
+  return delays.flatMap((delay) => delay ?? []).sort((a, b) => a.since.localeCompare(b.since))[0] ?? null;
+}

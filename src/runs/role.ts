@@ -358,7 +358,12 @@ function inEvaluation(plan: RunPlan, { id, max_cost_usd: usd }: Budgeted): RunPl
     ...asEvidence(plan),
     afterwards: [{ name: WAKE_SCHEDULER, input: { batchId: id } }],
     caps: [
-      { ledger: ledgerOfEvaluation(id), usd, name: "evaluation cap", setting: "--max-cost" },
+      {
+        ledger: ledgerOfEvaluation(id),
+        usd,
+        name: "evaluation cap",
+        setting: "its cost cap, which can be raised when it is resumed",
+      },
       ...plan.caps,
     ],
     cannotFork: "is part of an evaluation, and has no repository for a fork's branch",
@@ -367,7 +372,7 @@ function inEvaluation(plan: RunPlan, { id, max_cost_usd: usd }: Budgeted): RunPl
 
 function inBatch(plan: RunPlan, batch: InBatch): RunPlan {
   const { id, max_cost_usd: usd, spec_file, brings } = batch;
-  const setting = "--max-cost, or features.max_cost_usd in service.yaml";
+  const setting = "the cost cap that a batch is started with, or features.max_cost_usd in service.yaml";
   const wake = [{ name: WAKE_SCHEDULER, input: { batchId: id } }];
   const frozen = FROZEN_IN_A_BATCH.files.filter((file) => !brings || !BROUGHT[brings].includes(file));
   return {

@@ -7,7 +7,9 @@ import { UserError } from "../../errors.js";
 import type { EvaluationRecord } from "../../jobs/evaluations/record.js";
 import type { StartEvaluation } from "../../jobs/evaluations/suite.js";
 import type { SweBenchOptions } from "../../jobs/evaluations/swe-bench.js";
+import { trialsLeft } from "../../jobs/evaluations/wording.js";
 import { isEvaluationId } from "../../jobs/ids.js";
+import { describeDelay } from "../../runs/verdict.js";
 import { dollars } from "../../text.js";
 import { type Connection, connect, requireKey } from "../terminal/connection.js";
 import { describeEvaluation, describeEvaluations, describeTrial } from "../terminal/evaluation-view.js";
@@ -60,10 +62,7 @@ export async function resumeEvaluation(
     throw new UserError("An evaluation keeps what it started with. Only --max-cost can change.");
   const { status, results } = await client.evaluation(id);
   const isOnlyReading = predictions && status !== "running" && maxCost === undefined;
-  if (
-    !isOnlyReading &&
-    (status === "running" || results.some(({ errors, unfinished }) => errors + unfinished > 0))
-  ) {
+  if (!isOnlyReading && (status === "running" || trialsLeft({ results }) > 0)) {
     // Before the key is asked for, since having one would not help.
     const reason = host && (await (await import("../../host/needs.js")).reasonToLeave(id, host.services));
     if (reason) {
@@ -135,12 +134,13 @@ export function followEvaluation(
   });
 }
 
-function linesOf({ id, status, trials, max_cost_usd, notices, error }: EvaluationRecord): string[] {
+function linesOf({ id, status, trials, max_cost_usd, notices, error, delay }: EvaluationRecord): string[] {
   return [
     `Evaluation ${id}: ${trials.length} trials, for at most ${dollars(max_cost_usd)}`,
     ...notices.map((notice) => `Notice: ${notice}`),
     ...trials.filter((trial) => !["pending", "running", "grading"].includes(trial.status)).map(describeTrial),
     ...(error && status === "running" ? [error] : []),
+    ...(delay ? [`Delayed ${describeDelay(delay)}`] : []),
   ];
 }
 
@@ -148,8 +148,7 @@ function linesOf({ id, status, trials, max_cost_usd, notices, error }: Evaluatio
 export function reportEvaluation(record: EvaluationRecord, { json }: { json?: boolean }): number {
   if (json) printJson(record);
   else print(describeEvaluation(record));
-  const isWhole = record.results.every(({ errors, unfinished }) => errors + unfinished === 0);
-  return record.status === "completed" && isWhole ? 0 : 1;
+  return record.status === "completed" && trialsLeft(record) === 0 ? 0 : 1;
 }
 
 /** SWE-bench takes one prediction for each instance, so each variant and repeat gets a file. */

@@ -4,11 +4,13 @@ import type {
   Trial,
   VariantResult,
 } from "../../jobs/evaluations/record.js";
+import { describeStatus, explainRate, percent } from "../../jobs/evaluations/wording.js";
+import { describeDelay } from "../../runs/verdict.js";
 import { dollars } from "../../text.js";
 import { table } from "./terminal.js";
 
 export function describeEvaluation(record: EvaluationRecord): string {
-  const { id, name, workflow, status, error, cost_usd, max_cost_usd, results, conclusions } = record;
+  const { id, name, workflow, error, delay, cost_usd, max_cost_usd, results, conclusions } = record;
   const heading = [
     "Variant",
     "Passed",
@@ -21,10 +23,11 @@ export function describeEvaluation(record: EvaluationRecord): string {
     "Falsely verified",
   ];
   return [
-    `${name} (${id}), workflow ${workflow}: ${status}, ${dollars(cost_usd)} of a ${dollars(max_cost_usd)} cap`,
+    `${name} (${id}), workflow ${workflow}: ${describeStatus(record)}, ${dollars(cost_usd)} of a ${dollars(max_cost_usd)} cap`,
     table([heading, ...results.map(rowOf)]),
+    results.flatMap(noteOn).join("\n"),
     conclusions.join("\n"),
-    [error, ...nextSteps(record)].filter(Boolean).join("\n"),
+    [error, delay && `Delayed ${describeDelay(delay)}`, ...nextSteps(record)].filter(Boolean).join("\n"),
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -38,13 +41,12 @@ export function describeTrial({ task, variant, repeat, status, reason, run_id, w
 
 export function describeEvaluations({ evaluations }: EvaluationPage): string {
   if (evaluations.length === 0) return "No evaluations yet. Start one with: sixphase eval starter";
-  return table(evaluations.map(({ id, name, status, cost_usd }) => [id, status, dollars(cost_usd), name]));
+  return table(evaluations.map((one) => [one.id, describeStatus(one), dollars(one.cost_usd), one.name]));
 }
 
 function rowOf(result: VariantResult): string[] {
   const { variant, passed, failed, pass_rate, interval, mean_cost_usd, ungraded, errors, unfinished } =
     result;
-  const percent = (share: number): string => `${Math.round(100 * share)}%`;
   const uncounted = Object.entries({ ungraded, "in error": errors, unfinished }).filter(
     ([, count]) => count > 0,
   );
@@ -59,6 +61,11 @@ function rowOf(result: VariantResult): string[] {
     uncounted.map(([why, count]) => `${count} ${why}`).join(", ") || "-",
     result.verified > 0 ? `${result.false_verified}/${result.verified}` : "-",
   ];
+}
+
+function noteOn(result: VariantResult): string[] {
+  const note = explainRate(result);
+  return note ? [`${result.variant}: ${note}`] : [];
 }
 
 function nextSteps({ id, status, results }: EvaluationRecord): string[] {

@@ -1,5 +1,5 @@
 import type { Client } from "../../api/client.js";
-import type { BatchRecord, FeatureRecord } from "../../jobs/features/record.js";
+import type { AttemptRecord, BatchRecord, FeatureRecord } from "../../jobs/features/record.js";
 import { headlineOf, levelsOf, oneLine } from "../../jobs/features/report.js";
 import { describePending } from "../../runs/pending.js";
 import { describeDelay } from "../../runs/verdict.js";
@@ -74,12 +74,8 @@ export class FeaturesView {
   }
 
   #sayChanges({ id, attempts }: FeatureRecord): void {
-    for (const [index, { thinking_level, stage, runs, outcome, reason }] of attempts.entries()) {
-      const news = outcome
-        ? `${outcome}${reason ? `. ${oneLine(reason)}` : ""}`
-        : `${stage} run ${runs[stage]}`;
-      this.#sayOnce(`${oneLine(id)} attempt ${index + 1} (${thinking_level}): ${news}`);
-    }
+    for (const [index, attempt] of attempts.entries())
+      this.#sayOnce(`${oneLine(id)} attempt ${index + 1} (${attempt.thinking_level}): ${newsOf(attempt)}`);
   }
 
   #sayOnce(text: string): void {
@@ -96,6 +92,13 @@ export function featureTable(features: readonly FeatureRecord[]): string {
     firstLine(feature.description, 70),
   ]);
   return table([["ID", "STATUS", "LEVELS", "FEATURE"], ...rows]);
+}
+
+/** A reason can start with pages of a command's output, so its cause is given where there is one. */
+function newsOf({ stage, runs, outcome, paused, reason, cause }: AttemptRecord): string {
+  if (!outcome && !paused) return `${stage} run ${runs[stage]}`;
+  const why = cause ? `\n${cause}` : reason ? ` ${oneLine(reason)}` : "";
+  return `${outcome ?? "paused, with its work kept"}${why && `.${why}`}`;
 }
 
 function activityOf({ status, attempts, current_run: run }: FeatureRecord): string {

@@ -7,6 +7,7 @@ import { DamagedError, orDamage } from "../../storage/damage.js";
 import { GitError } from "../../workspace/git/git.js";
 import { describeFault, driveRun, type LiveJob, type Scheduler } from "../scheduler.js";
 import { agentSpec, graderSpec } from "./briefs.js";
+import { withTrueEnding } from "./ending.js";
 import { afterWork, gradeOf, judgeWork } from "./judge.js";
 import type { Trial } from "./record.js";
 import { closeSnapshot } from "./snapshots.js";
@@ -60,7 +61,7 @@ async function takeRound(services: EvaluationServices, evaluation: Evaluation): 
     evaluation.status = evaluation.halt ?? "completed";
     evaluation.finished_at = new Date().toISOString();
   }
-  await services.evaluations.save(evaluation);
+  await services.evaluations.save(withTrueEnding(evaluation));
   return hasEnded;
 }
 

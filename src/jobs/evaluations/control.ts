@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DurableClient } from "durable-functions";
-import { UserError } from "../../errors.js";
+import { FieldError, UserError } from "../../errors.js";
 import { newRunId } from "../../runs/id.js";
 import { isStillOrchestrating } from "../../runs/orchestration.js";
+import { ledgerOfEvaluation } from "../../runs/role.js";
 import type { RunSpec } from "../../runs/spec.js";
 import { unlessDamaged } from "../../storage/damage.js";
+import { dollars } from "../../text.js";
 import { advanceSoon, callOffRuns } from "../scheduler.js";
 import { evaluationScheduler } from "./advance.js";
 import type { Trial } from "./record.js";
 import type { Evaluation, EvaluationServices } from "./store.js";
 
-type Services = Pick<EvaluationServices, "evaluations" | "durable" | "store">;
+type Services = Pick<EvaluationServices, "evaluations" | "durable" | "store" | "budgets">;
 
 export interface Resuming {
   /** What the pinned work needs and this process lacks. */
@@ -21,7 +23,7 @@ const CLOSES_WITHIN_MS = 30_000;
 
 /** Makes sure that an evaluation is being worked on. One that has ended takes up the trials that it left. */
 export function resumeEvaluation(
-  { evaluations, durable, lackOf }: Services & Resuming,
+  { evaluations, durable, budgets, lackOf }: Services & Resuming,
   id: string,
   cap?: number,
 ): Promise<void> {
@@ -42,6 +44,14 @@ export function resumeEvaluation(
         `${id} is under way with a cap of $${max_cost_usd}. To lower it, first run: sixphase cancel ${id}`,
         409,
       );
+    }
+    if (status !== "running" && cap !== undefined) {
+      const spent = await budgets.spentFrom(ledgerOfEvaluation(id));
+      if (cap <= spent)
+        throw new FieldError(
+          "max_cost_usd",
+          `A cap of $${cap} leaves nothing to spend, since it includes the ${dollars(spent)} that this evaluation has spent. Give a higher one.`,
+        );
     }
     if (status !== "running") await closed(durable, id);
     if (status !== "running" || (halt === "stopped" && cap !== undefined)) reopen(evaluation);

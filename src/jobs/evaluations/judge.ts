@@ -31,7 +31,7 @@ export function judgeWork(run: Run, dollarsLeft: number): Judgement {
   if (wasSqueezed && stop_reason !== "answered")
     return {
       kind: "capped",
-      reason: "The evaluation cap left too little for a whole reply. The setting is --max-cost.",
+      reason: "The evaluation cap left too little for a whole reply. Resume it under a higher one.",
     };
 
   const seconds = (Date.parse(finished_at ?? created_at) - Date.parse(created_at)) / 1000;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { withMeanings } from "../../config/meanings.js";
 import { variantSchema } from "../../config/variants.js";
+import { delaySchema } from "../../runs/delay.js";
 import { nextSchema, unreadableSchema } from "../../runs/page-schema.js";
 
 export const trialSchema = z
@@ -104,8 +105,19 @@ export const evaluationSchema = z
     workflow: z.string().describe("The workflow that its trials run."),
     status: z
       .enum(["running", "completed", "stopped", "cancelled"])
-      .describe("Where it stands. One that is `stopped` or `cancelled` can be resumed."),
+      .describe(
+        "Where it stands. One in which no trial has a result ends as `stopped`. Any that has ended can be resumed while a trial has no result.",
+      ),
     error: z.string().nullable().describe("Why it stopped, and what to do about it."),
+    delay: delaySchema
+      .nullable()
+      .describe(
+        "It is null unless one of its runs is waiting for the model or a sandbox, and is then the oldest such delay.",
+      ),
+    needs_resume: z
+      .literal(true)
+      .optional()
+      .describe("It is present while a damaged history holds it up. Resuming it mends that."),
     cost_usd: z.number().describe("What all its runs have cost."),
     max_cost_usd: z.number().describe("The cap that its runs share."),
     results: z.array(resultSchema).describe("How each variant has done."),

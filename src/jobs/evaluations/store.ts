@@ -13,6 +13,7 @@ import type { Source } from "../../workspace/git/location.js";
 import { damageOfJob } from "../damage.js";
 import { isEvaluationId } from "../ids.js";
 import type { JobServices } from "../services.js";
+import { withTrueEnding } from "./ending.js";
 import { type EvaluationRecord, evaluationSchema, type Trial } from "./record.js";
 import type { Task } from "./suite.js";
 
@@ -93,7 +94,11 @@ export class EvaluationStore {
   }
 
   async find(id: string): Promise<Evaluation | undefined> {
-    return isEvaluationId(id) ? this.#read(id, "state.json", STATE_SHAPE) : undefined;
+    const stored = isEvaluationId(id)
+      ? await this.#read<Evaluation>(id, "state.json", STATE_SHAPE)
+      : undefined;
+    // Earlier releases called any that had come to its end completed.
+    return stored && withTrueEnding(stored);
   }
 
   async open(id: string): Promise<Evaluation> {

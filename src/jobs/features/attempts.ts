@@ -127,7 +127,8 @@ async function takeUp(attempt: Attempt, store: RunStore, batch_id: string): Prom
   const hasVerdict =
     critic && finished && ["passed", "failed"].includes(judge("critic", critic, finished).kind);
   const { reason, lost_reviews, is_set_aside, waits_for, ...kept } = attempt;
-  return { ...kept, stage: hasVerdict ? "critic" : "coder", batch_id };
+  const paid_earlier = batch_id === attempt.batch_id ? attempt.paid_earlier : Object.keys(attempt.costs);
+  return { ...kept, stage: hasVerdict ? "critic" : "coder", batch_id, paid_earlier };
 }
 
 function atStage(stage: Stage, attempt: Attempt): Attempt {

@@ -28,6 +28,8 @@ export interface Attempt {
   batch_id: string;
   /** By run, so that recording one twice changes nothing. */
   costs: Record<string, number | null>;
+  /** The runs among `costs` that an earlier batch paid for. */
+  paid_earlier?: string[];
   outcome: AttemptOutcome | null;
   reason?: string;
   /** The coder's, which the critic is shown. */

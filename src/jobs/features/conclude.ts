@@ -102,9 +102,9 @@ function unmetRequests({ spec, board }: Batch): string[] {
 
 /** A halted batch leaves some features between attempts or stages, for the next batch to take up. */
 function atRest(feature: FeatureRecord): FeatureRecord {
-  return ["working", "retrying", "staged"].includes(feature.status)
-    ? { ...feature, status: "pending" }
-    : feature;
+  if (!["working", "retrying", "staged"].includes(feature.status)) return feature;
+  const attempts = feature.attempts.map((attempt) => ({ ...attempt, paused: attempt.outcome === null }));
+  return { ...feature, status: "pending", attempts };
 }
 
 /** An unfinished attempt may have started from a staged commit, which must then stay within reach. Resolves to notices. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { withMeanings } from "../../config/meanings.js";
 import { thinkingLevelSchema } from "../../config/variants.js";
 import { STOP_REASONS } from "../../loop/protocol.js";
-import { proofSchema } from "../../runs/proof-schema.js";
+import { proofSchema, requirementSchema } from "../../runs/proof-schema.js";
 import { runRecordSchema } from "../../runs/record.js";
 
 const stageSchema = z.enum(["coder", "critic", "gate"]);
@@ -28,11 +28,24 @@ const attemptSchema = z
       .describe(
         "How it ended, or null until it has. The critic gives `rejected`, and a stop reason is the coder's. `conflict`, `sent_back` and `interrupted` are no fault of the agent's, and use no attempt.",
       ),
+    paused: z
+      .boolean()
+      .describe(
+        "Whether it has no outcome and nothing is working on it. Its work is kept, to be taken up again.",
+      ),
     reason: z.string().nullable().describe("Why it was not accepted."),
+    cause: z
+      .string()
+      .nullable()
+      .describe("The part of `reason` that says what went wrong, if one stands out."),
     proof: proofSchema.nullable().describe("The gate's proof, or the coder's until there is one."),
     stage: stageSchema.describe("The stage that it has reached."),
     runs: z.partialRecord(stageSchema, z.string()).describe("The id of each stage's run."),
     cost_usd: z.number().nullable().describe("What its runs have cost. It is null if a model has no price."),
+    batch_cost_usd: z
+      .number()
+      .nullable()
+      .describe("The part of `cost_usd` that this batch paid. Earlier batches paid the rest."),
   })
   .meta({
     title: "Attempt",
@@ -67,6 +80,8 @@ export const featureSchema = z
     id: z.string().describe("The feature's id in the list."),
     description: z.string().describe("What the list says that it is."),
     category: z.string().nullable().describe("Its category in the list."),
+    details: z.array(z.string()).describe("The rest of its text in the list, such as its steps."),
+    depends_on: z.array(z.string()).describe("The ids of the features that must pass first."),
     passes: z.boolean().describe("Whether its status is `passing`."),
     status: statusSchema.describe("Where it stands."),
     reason: z.string().nullable().describe("Why it has that status."),
@@ -83,6 +98,38 @@ export const featureSchema = z
   })
   .meta({ title: "Feature", description: "Where one feature of a list stands." });
 export type FeatureRecord = z.infer<typeof featureSchema>;
+
+const repeatSchema = z
+  .object({
+    repo: z.string().describe("The repository."),
+    ref: z.string().optional().describe("The branch that the work is for."),
+    spec: z.string().optional().describe("The path of the spec."),
+    workflow: z.string().optional().describe("The workflow that builds the features."),
+    only: z.array(z.string()).optional().describe("The features to work on."),
+    unattended: z.boolean().optional().describe("Whether nothing waits for a person."),
+    known_failures: z.literal("accept").optional().describe("Whether tests that already fail are accepted."),
+    require: requirementSchema.optional().describe("The least grade that the gate accepts."),
+    push: z.boolean().optional().describe("Whether the branch is pushed to the clone's origin."),
+    pull_request: z.boolean().optional().describe("Whether a pull request is opened there."),
+    max_cost_usd: z.number().describe("The cap."),
+    retry: z.boolean().optional().describe("Whether each failed feature gets one more attempt."),
+  })
+  .describe("The body of the `POST /features` that starts the next batch, with the options of this one.");
+export type RepeatRequest = z.infer<typeof repeatSchema>;
+
+const actionSchema = z.object({
+  kind: withMeanings(z.enum(["answer", "watch", "carry_on", "retry", "merge", "tidy"]), {
+    answer: "Answer the question or the approval of the run `run_id`.",
+    watch: "Follow the batch.",
+    carry_on: "Send `request`, to build what is left.",
+    retry: "Send `request`, to try what failed again.",
+    merge: "Merge the batch's branch into `into`.",
+    tidy: "Prune its branches once the work has been merged.",
+  }).describe("What the step is."),
+  run_id: z.string().optional().describe("The run that is waiting."),
+  request: repeatSchema.optional(),
+  into: z.string().nullish().describe("The branch that the work is for, if it is for one."),
+});
 
 export const batchSchema = z
   .object({
@@ -128,9 +175,25 @@ export const batchSchema = z
         z.object({
           purpose: z.string().describe("What the command is for."),
           command: z.string().describe("The command to run."),
+          action: actionSchema
+            .optional()
+            .describe("The same step as data, for a client that is not a terminal."),
         }),
       )
       .describe("What a person can do now."),
+    delay: runRecordSchema.shape.delay.describe(
+      "It is null unless one of its runs is waiting for the model or a sandbox, and is then the oldest such delay.",
+    ),
+    needs_resume: z
+      .literal(true)
+      .optional()
+      .describe("It is present while a damaged history holds it up. Resuming it mends that."),
+    latest_batch: z
+      .string()
+      .optional()
+      .describe(
+        "The repository's latest batch, if that is a later one. The branch may have moved on since this one ended.",
+      ),
     report: z
       .string()
       .nullable()

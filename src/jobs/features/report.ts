@@ -4,6 +4,7 @@
 import { atMost, type Proof } from "../../runs/proof.js";
 import { dollars, firstLine } from "../../text.js";
 import type { BatchRecord, FeatureRecord } from "./record.js";
+import { type Spending, spendingOn } from "./spending.js";
 
 export interface Section {
   heading: string;
@@ -106,12 +107,17 @@ export function oneLine(text: string): string {
 
 function itemOf(feature: FeatureRecord, detail?: string | null): Section["items"][number] {
   const { id, description, attempts } = feature;
-  const costs = attempts.map(({ cost_usd }) => cost_usd);
-  const cost = costs.includes(null) ? null : costs.reduce<number>((sum, one) => sum + (one ?? 0), 0);
   const last = attempts.at(-1);
-  const effort = [levelsOf(feature), dollars(cost), last?.proof?.grade].filter(Boolean).join("; ");
+  const effort = [levelsOf(feature), describeSpending(spendingOn(attempts)), last?.proof?.grade]
+    .filter(Boolean)
+    .join("; ");
   const title = `${oneLine(id)}  ${firstLine(description, 70)}${last ? ` (${effort})` : ""}`;
   return { title, detail: detail ?? undefined, run_id: last?.run_id };
+}
+
+function describeSpending({ own, earlier }: Spending): string {
+  if (earlier === 0) return dollars(own);
+  return `${own === 0 ? "" : `${dollars(own)}, and `}${dollars(earlier)} in earlier batches`;
 }
 
 function evidenceOf(proof: Proof | null | undefined, e2e: string | null): string | undefined {

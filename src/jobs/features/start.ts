@@ -39,7 +39,9 @@ export async function listFeatures(
   const board = await services.batches.board(source.repo);
   const all = standings({ id: board.liveBatch?.id, features, limits: service.features }, board);
   return {
-    features: all.filter(({ feature }) => only?.includes(feature.id) ?? true).map(featureRecord),
+    features: all
+      .filter(({ feature }) => only?.includes(feature.id) ?? true)
+      .map((one) => featureRecord(one, board.liveBatch?.id)),
     notices,
   };
 }

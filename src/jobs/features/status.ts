@@ -1,5 +1,6 @@
 import { featuresBranch } from "../../config/commits.js";
 import { totalCost } from "../../models/cost.js";
+import { oldestDelay } from "../../runs/delay.js";
 import { recordOf } from "../../runs/record.js";
 import { ledgerOfBatch } from "../../runs/role.js";
 import type { Run } from "../../runs/run.js";
@@ -10,7 +11,7 @@ import type { Batch, BatchServices } from "./batch.js";
 import type { Attempt } from "./board.js";
 import { nextSteps } from "./next.js";
 import { FOUNDATION, PLAN } from "./prelude.js";
-import type { AttemptRecord, BatchRecord, FeatureRecord } from "./record.js";
+import type { AttemptRecord, BatchRecord, FeatureRecord, FeatureStatus } from "./record.js";
 import { type Standing, standings } from "./schedule.js";
 
 export async function batchRecord(
@@ -19,12 +20,16 @@ export async function batchRecord(
 ): Promise<BatchRecord> {
   const { spec, board } = batch;
   const all = standings({ ...spec, prelude: undefined }, board);
-  const features = all.map(featureRecord);
-  const preparation = preparationOf(batch).map(featureRecord);
+  const features = all.map((one) => featureRecord(one, spec.id));
+  const preparation = preparationOf(batch).map((one) => featureRecord(one, spec.id));
   for (const feature of [...preparation, ...features].filter(({ status }) => status === "working")) {
     const attempt = feature.attempts.at(-1);
     const run = attempt && (await unlessDamaged(store.find(attempt.runs[attempt.stage] ?? "")));
     if (!run || run.progress.finished) continue;
+    // The batch's total has what this run has spent so far, so its feature's must too.
+    const { cost_usd } = recordOf(run);
+    attempt.cost_usd = totalCost([attempt.cost_usd, cost_usd]);
+    attempt.batch_cost_usd = totalCost([attempt.batch_cost_usd, cost_usd]);
     const { id, iterations, phase, pending_approvals, delay } = recordOf(await workingRun(store, run));
     feature.current_run = { id, iterations, phase, pending_approvals, delay };
   }
@@ -40,6 +45,8 @@ export async function batchRecord(
   const isWaiting = features.some(({ current_run }) => current_run?.pending_approvals.length);
   const sweeping = await unlessDamaged(store.find(sweep ?? ""));
   const heldUpBy = (await store.engineDamage(spec.id))?.message;
+  const audit = await auditRecord(store, batch);
+  const runs = [...preparation, ...features].map(({ current_run }) => current_run);
   const record: BatchRecord = {
     id: spec.id,
     status: "running",
@@ -58,7 +65,8 @@ export async function batchRecord(
           delay: sweeping.progress.delay,
         }
       : null,
-    audit: await auditRecord(store, batch),
+    audit,
+    delay: oldestDelay([...runs, sweeping?.progress, ...audit].map((run) => run?.delay)),
     next: [],
     report: (isWaiting && interim?.report) || null,
     cost_usd: await budgets.spentFrom(ledgerOfBatch(spec.id)),
@@ -84,8 +92,12 @@ export async function workingRun(store: RunStore, run: Run): Promise<Run> {
   return (child && (await unlessDamaged(store.find(child)))) || run;
 }
 
-export function featureRecord({ feature, status, reason, attempts }: Standing): FeatureRecord {
-  const { id, description, category } = feature;
+/** As the batch with this id sees it, if there is one. */
+export function featureRecord(
+  { feature, status, reason, attempts }: Standing,
+  batchId: string | undefined,
+): FeatureRecord {
+  const { id, description, category, details, depends_on, prepares } = feature;
   const last = attempts.at(-1);
   // Work that was carried on still rests on what its first author assumed, unless a person has seen that and objected.
   const notes = attempts
@@ -95,13 +107,16 @@ export function featureRecord({ feature, status, reason, attempts }: Standing): 
     id,
     description,
     category,
+    // Those of the plan are only a hash.
+    details: prepares ? [] : details,
+    depends_on,
     passes: status === "passing",
     status,
     reason: reason ?? null,
     cause: (reason === last?.reason ? last?.cause : undefined) ?? reason ?? null,
     questions: notes.flatMap(({ questions }) => questions),
     assumptions: [...new Set(notes.flatMap(({ assumptions }) => assumptions))],
-    attempts: attempts.map(attemptRecord),
+    attempts: attempts.map((attempt) => attemptRecord(attempt, status, batchId)),
   };
 }
 
@@ -116,17 +131,22 @@ function preparationOf({ spec, board }: Batch): Standing[] {
   return spec.prelude ? [...done, ...standings(spec, board)] : done;
 }
 
-function attemptRecord(attempt: Attempt): AttemptRecord {
-  const { run_id, thinking_level, outcome, reason = null, stage, runs, costs } = attempt;
+function attemptRecord(attempt: Attempt, status: FeatureStatus, batchId: string | undefined): AttemptRecord {
+  const { run_id, thinking_level, outcome, reason = null, cause = null, stage, runs, costs } = attempt;
+  const isOwn = (run: string): boolean =>
+    attempt.batch_id === batchId && !attempt.paid_earlier?.includes(run);
   const proof = attempt.gate_proof ?? attempt.proof ?? null;
   return {
     run_id,
     thinking_level,
     outcome,
+    paused: outcome === null && status !== "working" && status !== "staged",
     reason,
+    cause,
     proof,
     stage,
     runs,
     cost_usd: totalCost(Object.values(costs)),
+    batch_cost_usd: totalCost(Object.entries(costs).flatMap(([run, cost]) => (isOwn(run) ? [cost] : []))),
   };
 }

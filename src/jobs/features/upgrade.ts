@@ -1,10 +1,11 @@
-// Reads what batches stored before format 5.
+// Reads what batches stored in earlier formats.
 
 import { SHIPPED_CONFIG } from "../../config/load.js";
 import { readCues } from "../../config/prompts.js";
+import { createdAt } from "../../runs/id.js";
 import type { PinnedWorkflow } from "../../runs/pin.js";
 import type { JobCue } from "../config.js";
-import type { BatchRecord } from "./record.js";
+import type { AttemptRecord, BatchRecord, FeatureRecord } from "./record.js";
 
 /** A batch in flight starts runs under this release, which need the cues that have been added since. */
 export function withTodaysCues(pinned: PinnedWorkflow<JobCue>): PinnedWorkflow<JobCue> {
@@ -14,13 +15,6 @@ export function withTodaysCues(pinned: PinnedWorkflow<JobCue>): PinnedWorkflow<J
 }
 
 export function upgradeRecord(saved: BatchRecord): BatchRecord {
-  const features = saved.features.map((feature) => ({
-    ...feature,
-    cause: feature.cause ?? null,
-    questions: feature.questions ?? [],
-    assumptions: feature.assumptions ?? [],
-    attempts: feature.attempts.map((attempt) => ({ ...attempt, proof: attempt.proof ?? null })),
-  }));
   const {
     preparation = [],
     checks = [],
@@ -29,6 +23,40 @@ export function upgradeRecord(saved: BatchRecord): BatchRecord {
     audit = [],
     next = [],
     report = null,
+    delay = null,
   } = saved;
-  return { ...saved, features, preparation, checks, e2e, sweep, audit, next, report };
+  const upgrade = (feature: FeatureRecord): FeatureRecord => ({
+    ...feature,
+    details: feature.details ?? [],
+    depends_on: feature.depends_on ?? [],
+    cause: feature.cause ?? null,
+    questions: feature.questions ?? [],
+    assumptions: feature.assumptions ?? [],
+    attempts: feature.attempts.map((attempt) => upgradeAttempt(attempt, saved)),
+  });
+  const features = saved.features.map(upgrade);
+  return {
+    ...saved,
+    features,
+    preparation: preparation.map(upgrade),
+    checks,
+    e2e,
+    sweep,
+    audit,
+    next,
+    report,
+    delay,
+  };
+}
+
+/** An older record does not say who paid, so an attempt counts for the batch in whose time it began. */
+function upgradeAttempt(attempt: AttemptRecord, { created_at }: BatchRecord): AttemptRecord {
+  const isOwn = createdAt(attempt.run_id) >= Date.parse(created_at);
+  const {
+    proof = null,
+    cause = null,
+    paused = attempt.outcome === null,
+    batch_cost_usd = isOwn ? attempt.cost_usd : 0,
+  } = attempt;
+  return { ...attempt, proof, cause, paused, batch_cost_usd };
 }
