@@ -41,7 +41,9 @@ export const getEvaluation = handle(
   async ({ params: { id } }, { evaluations, budgets, store }) => {
     const record = await recordOf(await evaluations.open(id), budgets, store);
     const damage = await store.engineDamage(id);
-    return damage ? { ...record, notices: [...record.notices, damage.message] } : record;
+    return damage
+      ? { ...record, needs_resume: true as const, notices: [...record.notices, damage.reason] }
+      : record;
   },
 );
 

@@ -122,7 +122,8 @@ async function endedRecord(platform: Platform, id: string): Promise<BatchRecord 
   if (rebuilt) return rebuilt;
   throw saved.of(
     `Batch ${id}`,
-    'It has ended. Restore the file from a backup, or let "sixphase prune" remove the batch.',
+    "It has ended. Restore the file from a backup.",
+    'Or let "sixphase prune" remove the batch.',
   );
 }
 

@@ -226,7 +226,11 @@ function named(id: string, damage: DamagedError): DamagedError {
         `Run ${id}`,
         `End the run with "sixphase cancel ${id}", which keeps its work for "sixphase fork".`,
       )
-    : damage.of(`The history of ${id}`, `"sixphase resume ${id}" starts a new one, and loses nothing.`);
+    : damage.of(
+        `The history of ${id}`,
+        "Resuming starts a new one, and loses nothing.",
+        `The command is: sixphase resume ${id}`,
+      );
 }
 
 function ownerKey(id: string): string {

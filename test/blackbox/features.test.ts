@@ -297,7 +297,10 @@ describe.concurrent("a batch", SLOW, () => {
       ["low accepted"],
     ]);
     expect(new Set(requestsOf("coder", "A").map(({ headers }) => headers["x-sixphase-run"])).size).toBe(1);
-    expect(await service.get(`features/${stopped.id}`)).toEqual(stopped);
+    expect(await service.get(`features/${stopped.id}`)).toEqual({
+      ...stopped,
+      latest_batch: expect.stringMatching(/^features-/),
+    });
   });
 
   test("stays under its cap, and uses no attempt on reaching it", { tags: "slow" }, async () => {

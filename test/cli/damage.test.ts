@@ -298,9 +298,9 @@ describe.concurrent("damage to a batch or an evaluation", () => {
       damage(home, `engine/instances/${id}.jsonl`, "truncated"),
     );
     await service.running.printed(new RegExp(`sixphase resume ${id}`));
-    expect((await service.get(`features/${id}`)).notices).toContainEqual(
-      expect.stringContaining(`sixphase resume ${id}`),
-    );
+    const { notices, next, needs_resume } = await service.get(`features/${id}`);
+    expect(notices).toContainEqual(expect.stringMatching(/is damaged.*loses nothing\.$/));
+    expect([needs_resume, next[0].command]).toEqual([true, `sixphase resume ${id}`]);
     await service.request("POST", `features/${id}/resume`);
     expect((await batchEnded(service, id)).status).toBe("completed");
   });

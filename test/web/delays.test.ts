@@ -20,6 +20,8 @@ test("the board, the list and the run all say why a run waits and since when", a
   const page = await open(service, `#/features/${id}`);
   await shows(page, DELAYED);
   await expectAccessible(page);
+  await page.getByRole("link", { name: "Features", exact: true }).click();
+  await shows(page.locator(".listing"), DELAYED);
   const { current_run: run } = (await service.get(`features/${id}`)).features[0];
   await page.getByRole("link", { name: "Runs" }).click();
   await shows(page, "Hear from the model once");

@@ -37,15 +37,19 @@ test("the list puts waiting runs first, filters, and notices a new run", async (
 test("the board shows each attempt's level, the critic's reasons and the gate's output", async () => {
   const page = await open(service, "#/features");
   await page.locator(".listing a").click();
-  for (const text of ["Attempt 1 at low", "A wrong password is let in.", "Attempt 2 at med", "accepted"])
-    await shows(region(page, "Passing"), text);
-  for (const text of ["Attempt 3 at high", "search does not work", "skipped"])
-    await shows(region(page, "Left for a person"), text);
+  for (const text of ["Attempt 3: gate failed", "search does not work"])
+    await shows(region(page, "Needs a person"), text);
+  const details = {
+    export: ["depends on search"],
+    search: ["Attempt 3 at high", "search does not work"],
+    login: ["Attempt 1 at low", "A wrong password is let in.", "Attempt 2 at med", "accepted"],
+  };
+  for (const [id, texts] of Object.entries(details)) {
+    await page.locator(`#feature-${id}`).click();
+    for (const text of texts) await shows(region(page, `Feature ${id}`), text);
+  }
 
-  for (const text of ["search does not work", "depends on search", "--retry"])
-    await shows(region(page, "Report"), text);
-
-  await region(page, "Passing").getByRole("link", { name: "gate" }).click();
+  await region(page, "Feature login").getByRole("link", { name: "gate" }).click();
   await shows(region(page, "Checks"), "It passed for Sixphase");
   expect(await button(page, "Follow up").count()).toBe(0);
 });
@@ -60,7 +64,7 @@ test.each([
     "": "Look around",
     [`runs/${finished.id}`]: "Iteration 1",
     features: "1 of 3 features pass",
-    [`features/${batch.id}`]: "Attempt 3",
+    [`features/${batch.id}?feature=search`]: "Attempt 3",
     [`runs/${waiting.id}`]: "revised after the critique",
   };
   for (const [address, text] of Object.entries(views)) {
@@ -110,7 +114,7 @@ test("a batch is started from the form, leads to its waiting run, and is cancell
   await button(page, "New batch").click();
   await page.getByLabel("Repository").fill(repo);
   await button(page, "Start").click();
-  await region(page, "In progress").getByRole("link", { name: "Waiting for a person" }).click();
+  await region(page, "Needs a person").getByRole("link", { name: "Answer" }).click();
   await shows(page, "Which colour?");
   await page.getByRole("link", { name: "Feature board" }).click();
   await button(page, "Cancel batch").click();

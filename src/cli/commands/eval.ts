@@ -134,12 +134,22 @@ export function followEvaluation(
   });
 }
 
-function linesOf({ id, status, trials, max_cost_usd, notices, error, delay }: EvaluationRecord): string[] {
+function linesOf({
+  id,
+  status,
+  trials,
+  max_cost_usd,
+  notices,
+  error,
+  delay,
+  needs_resume,
+}: EvaluationRecord): string[] {
   return [
     `Evaluation ${id}: ${trials.length} trials, for at most ${dollars(max_cost_usd)}`,
     ...notices.map((notice) => `Notice: ${notice}`),
     ...trials.filter((trial) => !["pending", "running", "grading"].includes(trial.status)).map(describeTrial),
     ...(error && status === "running" ? [error] : []),
+    ...(needs_resume ? [`Resume it with: sixphase resume ${id}`] : []),
     ...(delay ? [`Delayed ${describeDelay(delay)}`] : []),
   ];
 }

@@ -68,8 +68,8 @@ function noteOn(result: VariantResult): string[] {
   return note ? [`${result.variant}: ${note}`] : [];
 }
 
-function nextSteps({ id, status, results }: EvaluationRecord): string[] {
-  if (status === "running") return [];
+function nextSteps({ id, status, results, needs_resume }: EvaluationRecord): string[] {
+  if (status === "running") return needs_resume ? [`Resume it with: sixphase resume ${id}`] : [];
   const has = (count: "ungraded" | "errors" | "unfinished"): boolean =>
     results.some((result) => result[count] > 0);
   return [

@@ -33,6 +33,7 @@ export class FeaturesView {
     this.clear();
 
     for (const notice of batch.notices) this.#sayOnce(`Notice: ${notice}`);
+    if (batch.needs_resume) this.#sayOnce(`Resume it with: sixphase resume ${batch.id}`);
     for (const { id, run } of [...runs, ...batch.audit.map((run) => ({ id: "The auditor", run }))])
       if (run?.delay) this.#sayOnce(`${oneLine(id)} is delayed ${describeDelay(run.delay)}`);
     if (!this.out.isTTY) for (const feature of all) this.#sayChanges(feature);
@@ -40,7 +41,8 @@ export class FeaturesView {
       const question = `${id} is waiting: ${describePending(pending)}`;
       if (pending.tool !== "feature_list") this.#sayOnce(`${question}\n${howToAnswer(run.id, pending)}`);
       else {
-        this.#sayOnce(question);
+        const planner = batch.preparation.find((one) => one.id === id)?.attempts.at(-1)?.run_id;
+        this.#sayOnce(`${question}\nRead their steps with: sixphase diff ${planner}`);
         this.#asking = { id: pending.id, done: new AbortController() };
         return void promptUser(this.client, run.id, pending, this.#asking.done.signal);
       }

@@ -77,8 +77,8 @@ async function moveOn(services: EvaluationServices, evaluation: Evaluation, tria
 }
 
 /** It says nothing of the variant, and `resume` takes the trial up again. */
-function giveUp(trial: Trial, { message }: DamagedError): void {
-  Object.assign(trial, { status: "error", reason: message } satisfies Partial<Trial>);
+function giveUp(trial: Trial, { reason }: DamagedError): void {
+  Object.assign(trial, { status: "error", reason } satisfies Partial<Trial>);
 }
 
 async function takeWork(

@@ -41,8 +41,9 @@ export function resumeEvaluation(
     // Runs under way keep the cap that they started with.
     if (status === "running" && cap !== undefined && cap < max_cost_usd) {
       throw new UserError(
-        `${id} is under way with a cap of $${max_cost_usd}. To lower it, first run: sixphase cancel ${id}`,
+        `${id} is under way with a cap of $${max_cost_usd}. To lower it, first cancel it.`,
         409,
+        { inTerminal: `The command is: sixphase cancel ${id}` },
       );
     }
     if (status !== "running" && cap !== undefined) {
@@ -110,6 +111,8 @@ async function closed(durable: DurableClient, id: string): Promise<void> {
     await sleep(100)
   ) {
     if (performance.now() > deadline)
-      throw new UserError(`${id} is still closing. Try: sixphase resume ${id}`, 409);
+      throw new UserError(`${id} is still closing. Resume it again in a moment.`, 409, {
+        inTerminal: `The command is: sixphase resume ${id}`,
+      });
   }
 }

@@ -128,7 +128,8 @@ export class EvaluationStore {
     const key = `evaluations/${id}/tasks/${index}.bundle`;
     const bundle = await this.storage.get(key);
     if (!bundle || isWholeBundle(bundle)) return bundle;
-    const remedy = `Delete the file, and "sixphase resume ${id}" makes it again.`;
+    // This becomes a trial's reason, and the terminal follows those with the command that resumes.
+    const remedy = "Delete the file, and resuming the evaluation makes it again.";
     throw new DamagedError(key, "is not a whole bundle", `Evaluation ${id}`, remedy);
   }
 
@@ -154,5 +155,5 @@ export class EvaluationStore {
 }
 
 function missing(id: string): never {
-  throw new UserError(`There is no evaluation "${id}". "sixphase eval" lists them.`, 404);
+  throw new UserError(`There is no evaluation "${id}".`, 404, { inTerminal: '"sixphase eval" lists them.' });
 }

@@ -72,8 +72,8 @@ export async function moveOn(
   const run = await currentRun(services, batch, feature, before);
   if (run instanceof DamagedError) {
     // It says nothing of the work, so it uses no attempt.
-    if (before.reason !== run.message)
-      await settle(batch, feature, before, { kind: "cancelled", reason: run.message });
+    if (before.reason !== run.reason)
+      await settle(batch, feature, before, { kind: "cancelled", reason: run.reason });
     return undefined;
   }
   const { finished } = run.progress;

@@ -46,7 +46,7 @@ export function auditRecord(store: RunStore, batch: Batch): Promise<BatchRecord[
     parts.map(async ({ run_id }, index) => {
       const record = await orDamage(store.record(run_id));
       const part = describePart(batch.spec, index);
-      if (record instanceof DamagedError) return { run_id, part, findings: null, error: record.message };
+      if (record instanceof DamagedError) return { run_id, part, findings: null, error: record.reason };
       const { stop_reason, answer = null, error = null, notices = [] } = record ?? {};
       const findings = stop_reason === "answered" ? [answer, ...notices].join("\n\n") : null;
       return { run_id, part, findings, error, delay: record?.delay ?? undefined };

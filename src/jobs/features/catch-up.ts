@@ -1,7 +1,7 @@
 // Keeps a batch's basis in step with the files: after its plan and its foundation, and when the user's branch moves.
 
 import { featuresBranch } from "../../config/commits.js";
-import { messageOf, UserError } from "../../errors.js";
+import { UserError } from "../../errors.js";
 import { atMost } from "../../runs/proof.js";
 import { makeCommit, mergeMessage } from "../../workspace/git/authorship.js";
 import { isAncestor, replaceBranch, shortName, tipOf } from "../../workspace/git/branch.js";
@@ -40,7 +40,7 @@ export async function basisAt(
     prelude: landed.prepares === "list" ? foundationFor(found, from_spec?.file ?? "") : undefined,
   };
   const problem = whyUnworkable(basis, source, limits.require);
-  if (problem) throw new UserError(problem);
+  if (problem) throw problem;
   return basis;
 }
 
@@ -55,7 +55,7 @@ export async function catchUp(services: Surveying, batch: Batch): Promise<void> 
     const commit = isMerge ? await merge(opened, tip) : at.commit;
     const { tip: next, basis } = await readFor(services, batch, opened, commit);
     const problem = whyUnworkable(basis, at, batch.spec.limits.require);
-    if (problem) throw new UserError(problem);
+    if (problem) throw problem;
 
     const branch = stagingBranch(batch);
     if (isMerge) await replaceBranch(opened, branch, await tipOf(git, branch), commit);
@@ -74,7 +74,7 @@ export async function catchUp(services: Surveying, batch: Batch): Promise<void> 
     await (isUnborn ? batch.update({ catches_up: undefined }) : openAt(services, batch, follows, takeIn));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    await batch.halt(`The new commits of ${shortName(follows)} could not be taken in. ${messageOf(error)}`);
+    await batch.halt(`The new commits of ${shortName(follows)} could not be taken in. ${error.reason}`);
   }
 }
 

@@ -66,6 +66,7 @@ async function endedRecord(services: Services, batch: Batch, state: BatchState):
       ...record.notices.filter((text) => !state.fault || !text.endsWith(state.fault)),
       ...unmetRequests(batch),
     ],
+    needs_resume: undefined,
     status: state.halt?.status ?? (isComplete ? "completed" : "failed"),
     finished_at: new Date().toISOString(),
   };

@@ -26,12 +26,12 @@ export async function approveList(step: Step, plannerId: string): Promise<StepOu
       features: features.map(({ id, description }) => `${id}  ${firstLine(description, 160)}`).join("\n"),
       planner: planner.progress.answer ?? "",
     },
-    reason: `${features.length} features are to be built. Read their steps with "sixphase diff ${plannerId}". A reason to deny goes back to the planner.`,
+    reason: `${features.length} features are to be built. Their steps are in the diff of run ${plannerId}. A reason to deny goes back to the planner.`,
   });
   if (approval.status === "approved") return concludeCheck(step, undefined, "");
   await step.save(FINDING, { sent_back: approval.answer } satisfies Finding);
   return stop(
     "checks_failed",
-    `The list was not approved. ${describeRefusal(approval)} To edit it yourself, commit what "sixphase diff ${plannerId}" shows.`,
+    `The list was not approved. ${describeRefusal(approval)} To edit it yourself, commit the diff of run ${plannerId}.`,
   );
 }

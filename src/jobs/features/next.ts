@@ -13,7 +13,7 @@ export function nextSteps(record: BatchRecord, spec: BatchSpec): Steps {
     : [...toCarryOn(record, spec), ...toTakeTheWork(record, spec)];
 }
 
-function whileRunning({ id, preparation, features, sweep }: BatchRecord): Steps {
+function whileRunning({ id, preparation, features, sweep, needs_resume }: BatchRecord): Steps {
   const runs = [...preparation, ...features].flatMap((feature) =>
     feature.current_run ? { name: feature.id, ...feature.current_run } : [],
   );
@@ -26,6 +26,9 @@ function whileRunning({ id, preparation, features, sweep }: BatchRecord): Steps 
     })),
   );
   return [
+    ...(needs_resume
+      ? [{ purpose: "Resume it", command: `sixphase resume ${id}`, action: { kind: "resume" } } as const]
+      : []),
     ...answers,
     { purpose: "Follow the batch", command: `sixphase watch ${id}`, action: { kind: "watch" } },
   ];

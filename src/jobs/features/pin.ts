@@ -45,6 +45,8 @@ export interface Pinned {
 type Services = Surveying & Pick<BatchServices, "loadConfig">;
 type Agent = PinnedWorkflow<JobCue>;
 
+const WITH_A_SPEC = "For example: sixphase features --spec SPEC.md";
+
 /** Changes nothing, but for committing a spec that came with the request. */
 export async function pinBatch(request: BatchRequest, services: Services): Promise<Pinned> {
   const config = await services.loadConfig();
@@ -76,8 +78,9 @@ export async function pinBatch(request: BatchRequest, services: Services): Promi
     );
     const { source, basis, hasDiverged } = found;
     for (const id of request.only ?? []) findFeature(basis.features, id);
-    const problem = found.branchProblem ?? (hasDiverged ? undefined : whyUnworkable(basis, source, require));
-    if (problem) throw new UserError(problem);
+    if (found.branchProblem) throw new UserError(found.branchProblem);
+    const problem = hasDiverged ? undefined : whyUnworkable(basis, source, require);
+    if (problem) throw problem;
     requireReady(config, services.settings);
 
     const spec: BatchSpec = {
@@ -113,15 +116,25 @@ export function whyUnworkable(
   basis: Basis,
   { repo, ref }: Opened["at"],
   require?: Requirement,
-): string | undefined {
+): UserError | undefined {
   if (basis.prelude) return undefined;
   if (!basis.entries.includes(FEATURE_LIST))
-    return `${repo} has no ${FEATURE_LIST} at the root of ${ref}. Commit one, or have it planned: sixphase features --spec SPEC.md`;
+    return new UserError(
+      `${repo} has no ${FEATURE_LIST} at the root of ${ref}. Commit one, or give a spec to have it planned.`,
+      400,
+      { inTerminal: WITH_A_SPEC },
+    );
   if (require === "proven" && basis.profile.checks.length === 0)
-    return 'Only checks can prove a feature, and e2e is not one. Set "checks" in sixphase.yaml, and commit it.';
+    return new UserError(
+      'Only checks can prove a feature, and e2e is not one. Set "checks" in sixphase.yaml, and commit it.',
+    );
   return canCheck(basis)
     ? undefined
-    : 'Nothing could show that a feature works. Set "checks" or "e2e" in sixphase.yaml and commit it, or pass --spec to have them laid.';
+    : new UserError(
+        'Nothing could show that a feature works. Set "checks" or "e2e" in sixphase.yaml and commit it, or give a spec to have them laid.',
+        400,
+        { inTerminal: WITH_A_SPEC },
+      );
 }
 
 /** Where the user has no commit, the one that holds the spec stands for their branch. */
@@ -207,8 +220,9 @@ async function placeSpec(
 
 export function underWay(id: string): UserError {
   return new UserError(
-    `A batch with other options is under way for this repository. Carry it on with "sixphase resume ${id}", or end it with "sixphase cancel ${id}".`,
+    "A batch with other options is under way for this repository. It has to end, or be cancelled, first.",
     409,
+    { inTerminal: `Carry it on with "sixphase resume ${id}", or end it with "sixphase cancel ${id}".` },
   );
 }
 

@@ -118,8 +118,9 @@ const repeatSchema = z
 export type RepeatRequest = z.infer<typeof repeatSchema>;
 
 const actionSchema = z.object({
-  kind: withMeanings(z.enum(["answer", "watch", "carry_on", "retry", "merge", "tidy"]), {
+  kind: withMeanings(z.enum(["answer", "resume", "watch", "carry_on", "retry", "merge", "tidy"]), {
     answer: "Answer the question or the approval of the run `run_id`.",
+    resume: "Resume the batch, which a damaged history holds up.",
     watch: "Follow the batch.",
     carry_on: "Send `request`, to build what is left.",
     retry: "Send `request`, to try what failed again.",

@@ -62,7 +62,7 @@ function reportOlder(step: Step, { id, was_gated }: Marked, { cause }: E2eFailur
   const text = `Feature ${id} is marked as passing, but its e2e test fails, and did before Sixphase's change too.`;
   if (was_gated)
     throw new WorkspaceError(
-      `${text} Mend the test or the machine, take the mark away, or pass --known-failures.\n${cause}`,
+      `${text} Mend the test or the machine, take the mark away, or set "known_failures: accept" in sixphase.yaml.\n${cause}`,
     );
   step.emit({ type: "notice", text });
 }

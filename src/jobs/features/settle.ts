@@ -1,6 +1,6 @@
 // What becomes of an attempt, and of its batch, once a run has been judged. Called under the board's lock.
 
-import { messageOf, UserError } from "../../errors.js";
+import { UserError } from "../../errors.js";
 import { newRunId } from "../../runs/id.js";
 import type { Run } from "../../runs/run.js";
 import { topLevelOf } from "../../workspace/checkouts/source.js";
@@ -90,10 +90,7 @@ export async function passGate(
     await batch.update(state, { attempt: accepted, basis });
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    await batch.update(
-      { ...state, halt: { status: "failed", error: messageOf(error) } },
-      { attempt: accepted },
-    );
+    await batch.update({ ...state, halt: { status: "failed", error: error.reason } }, { attempt: accepted });
   }
 }
 

@@ -32,8 +32,8 @@ export async function listFeatures(
     survey(opened, {}, services),
   );
   const { features, entries } = basis;
-  if (features.length === 0 && !entries.includes(FEATURE_LIST))
-    throw new UserError(whyUnworkable(basis, source) ?? "");
+  const problem = features.length === 0 && !entries.includes(FEATURE_LIST) && whyUnworkable(basis, source);
+  if (problem) throw problem;
   for (const id of only ?? []) findFeature(features, id);
 
   const board = await services.batches.board(source.repo);
@@ -108,7 +108,8 @@ function requireSameBranch(earlier: string | undefined, { follows: now, source }
   const branch = featuresBranch(source);
   if (!isBranchName(earlier) || !isBranchName(now) || earlier === now) return;
   throw new UserError(
-    `${branch} holds work for ${shortName(earlier)}, which ${shortName(now)} lacks. Pass --ref ${shortName(earlier)}, or first merge or delete ${branch}.`,
+    `${branch} holds work for ${shortName(earlier)}, which ${shortName(now)} lacks. Start from ${shortName(earlier)}, or first merge or delete ${branch}.`,
     409,
+    { inTerminal: `The option is --ref ${shortName(earlier)}.` },
   );
 }

@@ -44,7 +44,7 @@ export async function batchRecord(
     spec.source.ref === featuresBranch(spec.source);
   const isWaiting = features.some(({ current_run }) => current_run?.pending_approvals.length);
   const sweeping = await unlessDamaged(store.find(sweep ?? ""));
-  const heldUpBy = (await store.engineDamage(spec.id))?.message;
+  const heldUpBy = (await store.engineDamage(spec.id))?.reason;
   const audit = await auditRecord(store, batch);
   const runs = [...preparation, ...features].map(({ current_run }) => current_run);
   const record: BatchRecord = {
@@ -67,6 +67,7 @@ export async function batchRecord(
       : null,
     audit,
     delay: oldestDelay([...runs, sweeping?.progress, ...audit].map((run) => run?.delay)),
+    needs_resume: heldUpBy ? true : undefined,
     next: [],
     report: (isWaiting && interim?.report) || null,
     cost_usd: await budgets.spentFrom(ledgerOfBatch(spec.id)),

@@ -123,7 +123,9 @@ export async function fileAt(git: Git, commit: string, path: string): Promise<Bu
 export function findFeature(features: readonly Feature[], id: string): Feature {
   const feature = features.find((candidate) => candidate.id === id);
   if (!feature)
-    throw new UserError(`${FEATURE_LIST} has no feature "${id}". "sixphase features --list" shows the ids.`);
+    throw new UserError(`${FEATURE_LIST} has no feature "${id}".`, 400, {
+      inTerminal: '"sixphase features --list" shows the ids.',
+    });
   return feature;
 }
 

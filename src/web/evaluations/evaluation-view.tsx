@@ -1,17 +1,21 @@
 import type { JSX } from "preact";
 import type { EvaluationRecord } from "../../jobs/evaluations/record.js";
+import { trialsLeft } from "../../jobs/evaluations/wording.js";
 import { Gauge } from "../charts/gauge.js";
-import { StatusBadge } from "../parts/badge.js";
+import { Restart } from "../features/restart.js";
+import { DelayNote } from "../parts/delay.js";
 import { DialogButton } from "../parts/dialog.js";
 import { dollars, moment } from "../parts/format.js";
-import { Notice } from "../parts/notice.js";
+import { Failure, Notice } from "../parts/notice.js";
 import { amountOf, CapField } from "../parts/start-fields.js";
 import { Who } from "../parts/who.js";
 import { Cancel } from "../run/steering.js";
 import { isUnreadable, Unopened } from "../run/unopened.js";
 import { useLoaded } from "../state/polling.js";
 import { useSession } from "../state/session.js";
+import { useTitle } from "../state/title.js";
 import { Effort, PassRates } from "./results.js";
+import { Status } from "./status.js";
 import { Trials } from "./trials.js";
 
 const POLL_MS = 3000;
@@ -20,15 +24,17 @@ export function EvaluationView({ id }: { id: string }): JSX.Element {
   const { client } = useSession();
   // One that has ended can be resumed, from here or from a terminal.
   const { value: evaluation, error } = useLoaded(() => client.evaluation(id), [client, id], POLL_MS);
+  useTitle(evaluation?.name);
   if (!evaluation || isUnreadable(error)) return <Unopened id={id} noun="evaluation" error={error} />;
 
   const { status, trials, results } = evaluation;
-  const left = results.reduce((sum, { errors, unfinished }) => sum + errors + unfinished, 0);
+  const left = trialsLeft(evaluation);
   return (
     <>
       <div class="stack tight">
         <div class="row">
           <h1 class="grow prose">Evaluation of {evaluation.name}</h1>
+          {evaluation.needs_resume && <Restart id={id} noun="evaluation" />}
           {status === "running" ? (
             <Cancel id={id} noun="evaluation" />
           ) : (
@@ -36,8 +42,8 @@ export function EvaluationView({ id }: { id: string }): JSX.Element {
           )}
         </div>
         <div class="row muted small details">
-          <span role="status">
-            <StatusBadge status={status} />
+          <span role="status" class="row">
+            <Status {...evaluation} />
           </span>
           <span>
             {trials.length - left} of {trials.length} trials done
@@ -51,6 +57,12 @@ export function EvaluationView({ id }: { id: string }): JSX.Element {
         </div>
         <Gauge share={1 - left / trials.length} />
       </div>
+      {error !== undefined && <Failure error={error} lead="This evaluation may be out of date." />}
+      {evaluation.delay && (
+        <Notice tone="warn">
+          <DelayNote delay={evaluation.delay} />
+        </Notice>
+      )}
       {evaluation.error && <Notice tone="bad">{evaluation.error}</Notice>}
       {evaluation.notices.map((text) => (
         <Notice key={text} tone="warn">

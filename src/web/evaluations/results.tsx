@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
 import type { EvaluationRecord, VariantResult } from "../../jobs/evaluations/record.js";
+import { explainRate, percent } from "../../jobs/evaluations/wording.js";
 import { BarTable, type Measure } from "../charts/bar-table.js";
 import { counted, dollars, duration } from "../parts/format.js";
-
-const percent = (share: number): string => `${Math.round(100 * share)}%`;
 
 const MEASURES: readonly Measure<VariantResult>[] = [
   { heading: "Mean cost", of: ({ mean_cost_usd }) => mean_cost_usd ?? 0, format: dollars },
@@ -41,11 +40,12 @@ export function PassRates({ results, conclusions }: EvaluationRecord): JSX.Eleme
 function Rate(result: VariantResult): JSX.Element {
   const { variant, pass_rate, interval, passed, failed, tasks, ungraded, errors } = result;
   const facts = [
-    tasks > 0 && `${passed} of ${passed + failed} passed, on ${counted(tasks, "task")}`,
+    tasks > 0 && `${passed} of ${counted(passed + failed, "trial")} passed, on ${counted(tasks, "task")}`,
     result.verified > 0 && `${result.false_verified} of ${result.verified} falsely verified`,
     ungraded > 0 && `${ungraded} ungraded`,
-    errors > 0 && counted(errors, "error"),
+    errors > 0 && `${errors} in error and not counted`,
   ];
+  const explanation = explainRate(result);
   const isGraded = pass_rate !== null && interval !== null;
   return (
     <li>
@@ -55,6 +55,7 @@ function Rate(result: VariantResult): JSX.Element {
           ? `${percent(pass_rate)} (${percent(interval.low)} to ${percent(interval.high)})`
           : "not graded"}
         <p class="muted small">{facts.filter(Boolean).join(", ")}</p>
+        {explanation && <p class="small">{explanation}</p>}
       </div>
       {isGraded && <Interval value={pass_rate} {...interval} />}
     </li>

@@ -24,33 +24,26 @@ export function Trials({ trials, results }: EvaluationRecord): JSX.Element {
   return (
     <section class="card stack tight" aria-label="Trials">
       <h2 class="overline">Trials</h2>
-      <table class="bars trials">
-        <thead>
-          <tr>
-            {["Task", ...results.map(({ variant }) => variant)].map((heading) => (
-              <th key={heading} scope="col">
-                {heading}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {tasks.slice(0, shown).map(([task, ofTask]) => (
-            <tr key={task}>
-              <th scope="row">{task}</th>
+      <ul class="trials">
+        {tasks.slice(0, shown).map(([task, ofTask]) => (
+          <li key={task}>
+            <h3>{task}</h3>
+            <dl>
               {results.map(({ variant }) => (
-                <td key={variant}>
+                <div key={variant}>
+                  <dt class="muted small">{variant}</dt>
                   {ofTask
                     .filter((trial) => trial.variant === variant)
+                    .sort((a, b) => a.repeat - b.repeat)
                     .map((trial) => (
                       <Outcome key={trial.repeat} {...trial} />
                     ))}
-                </td>
+                </div>
               ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
+            </dl>
+          </li>
+        ))}
+      </ul>
       {tasks.length > shown && (
         <button type="button" onClick={() => setShown(shown + TASKS_AT_ONCE)}>
           Show more tasks
@@ -63,10 +56,14 @@ export function Trials({ trials, results }: EvaluationRecord): JSX.Element {
 function Outcome({ status, reason, run_id, grader_id }: Trial): JSX.Element {
   const badge = <Badge tone={TONES[status]}>{words(status)}</Badge>;
   return (
-    <div>
+    <dd>
       {run_id ? <a href={runLink(run_id)}>{badge}</a> : badge}{" "}
-      {grader_id && status !== "passed" && status !== "grading" && <a href={runLink(grader_id)}>checks</a>}
+      {grader_id && status !== "passed" && status !== "grading" && (
+        <a class="small" href={runLink(grader_id)}>
+          checks
+        </a>
+      )}
       {reason && <p class="muted small">{reason}</p>}
-    </div>
+    </dd>
   );
 }

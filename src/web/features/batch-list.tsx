@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
-import { StatusBadge } from "../parts/badge.js";
+import { Badge, StatusBadge } from "../parts/badge.js";
+import { DelayNote } from "../parts/delay.js";
 import { DialogButton } from "../parts/dialog.js";
 import { Field, type Values } from "../parts/form.js";
 import { repoName } from "../parts/format.js";
@@ -72,8 +73,20 @@ export function BatchList(): JSX.Element {
               href={batchLink(batch.id)}
               title={repoName(batch.repo)}
               details={`${batch.passing} of ${batch.features} features pass${batch.requested_by ? `, by ${batch.requested_by}` : ""}`}
-              badges={<StatusBadge status={batch.status} />}
-            />
+              badges={
+                <>
+                  <StatusBadge status={batch.status} />
+                  {batch.waiting > 0 && <Badge tone="warn">{batch.waiting} waiting</Badge>}
+                  {batch.delay && <Badge tone="warn">delayed</Badge>}
+                </>
+              }
+            >
+              {batch.delay && (
+                <p class="asks small">
+                  <DelayNote delay={batch.delay} />
+                </p>
+              )}
+            </Row>
           ))}
         </ul>
       </Listing>
