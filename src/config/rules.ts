@@ -64,10 +64,10 @@ export function hooksSchema(tools: readonly string[]) {
       "Hooks for the event `SessionStart`, which also get `task` and `repo`. An objection ends the run as `guardrail`.",
     ),
     before_tool: list.describe(
-      "Hooks for the event `PreToolUse`, which also get `tool_name` and `tool_input`. An objection blocks the call.",
+      "Hooks for the event `PreToolUse`, which also get `tool_name` and `tool_input`. An objection blocks the call. A read, a write or a command that another tool amounts to also has `implied_by`, and its `content`, `old_text` and `new_text` are empty.",
     ),
     after_tool: list.describe(
-      "Hooks for the event `PostToolUse`, which also get `tool_name`, `tool_input` and `tool_response`. An objection is told to the model, and skips the remaining writes of its reply.",
+      "Hooks for the event `PostToolUse`, which also get `tool_name`, `tool_input` and `tool_response`. An objection is told to the model, and skips the remaining writes of its reply. A hook's change to a file is kept only if the call has just written that file.",
     ),
     before_finish: list.describe(
       "Hooks for the event `Stop`, which also get `answer` and `stop_hook_active`. An objection sends the agent back, and the third ends the run as `guardrail`.",

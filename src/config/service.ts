@@ -56,7 +56,7 @@ export const serviceFileSchema = z.strictObject({
   webhook_url: webUrl
     .optional()
     .describe(
-      "Where Sixphase posts `{type, timestamp, data}`, signed with `SIXPHASE_WEBHOOK_SECRET`. The type is `run.waiting`, `run.delayed` or `run.finished` with the run's record, or `batch.waiting` or `batch.finished` with the batch's.",
+      "Where Sixphase posts `{type, timestamp, data}`, signed with `SIXPHASE_WEBHOOK_SECRET`. The type is `run.waiting`, `run.delayed` or `run.finished` with the run's record, or `batch.waiting` or `batch.finished` with the batch's. There are three tries over a few seconds, and a repeat has the same `webhook-id`.",
     ),
 });
 

@@ -41,7 +41,7 @@ export const runRecordSchema = z
       .string()
       .nullable()
       .describe(
-        "The name of the caller who asked for it. It is null for a run from before names were recorded.",
+        "The name of the caller who asked for it. That is a key's name, `service key`, or `user:NAME` for the CLI with no service. It can also be `entra:NAME`, `github:LOGIN`, `azure-devops:NAME` or `queue:feature-retries`. For failed CI the forge's name is followed by `:ci`. It is null for a run from before names were recorded.",
       ),
     cancelled_by: z.string().nullable().describe("The name of the caller who cancelled it."),
     task: z.string().describe("What was asked, with secrets redacted."),
