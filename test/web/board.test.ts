@@ -130,6 +130,17 @@ test("a poll keeps the focus, the typed text, the scroll and the open feature, e
   expect(await state()).toEqual({ ...before, top: expect.closeTo(before.top, -0.5) });
 });
 
+test("a batch that a damaged history holds up has a button to resume it", async () => {
+  const batch = { ...longBatch({ isRunning: true }), needs_resume: true };
+  const { page } = await board(batch, "?status=working");
+  await button(page, "Resume").click();
+  const [request] = await Promise.all([page.waitForRequest("**/resume"), button(page, "Carry on").click()]);
+  expect([request.method(), request.url()]).toEqual([
+    "POST",
+    `${service.url}/api/features/${batch.id}/resume`,
+  ]);
+});
+
 test.each([
   ["light", 1280],
   ["dark", 1280],
