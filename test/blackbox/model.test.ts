@@ -286,7 +286,7 @@ describe.concurrent("money", () => {
     expect(run.record).toMatchObject({
       stop_reason: "budget",
       cost_usd: 0,
-      error: expect.stringContaining("--max-cost"),
+      error: expect.stringContaining("max_cost_usd"),
     });
     expect(run.script.requests).toEqual([]);
   });

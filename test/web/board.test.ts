@@ -35,7 +35,7 @@ test("the verdict and what needs a person come first, and each feature then has 
 });
 
 test.each([
-  ["Ready to merge", {}],
+  ["Ready for your review", {}],
   ["Read what follows before you merge", { notices: ["The e2e test of feature F001 is flaky."] }],
   [
     "Stopped early: read why before you merge",

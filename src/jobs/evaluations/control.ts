@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { DurableClient } from "durable-functions";
 import { FieldError, UserError } from "../../errors.js";
 import { newRunId } from "../../runs/id.js";
+import { LeftForProgram } from "../../runs/left-for-program.js";
 import { isStillOrchestrating } from "../../runs/orchestration.js";
 import { ledgerOfEvaluation } from "../../runs/role.js";
 import type { RunSpec } from "../../runs/spec.js";
@@ -33,11 +34,7 @@ export function resumeEvaluation(
     const isEnding = status === "running" && halt === "cancelled";
     const spec = isEnding ? undefined : await unlessDamaged(evaluations.spec(id));
     const lack = spec && lackOf(spec.pinned);
-    if (lack)
-      throw new UserError(
-        `The evaluation ${id} ${lack}, so it has been left for the program that started it.`,
-        409,
-      );
+    if (lack) throw new LeftForProgram(id, lack);
     // Runs under way keep the cap that they started with.
     if (status === "running" && cap !== undefined && cap < max_cost_usd) {
       throw new UserError(

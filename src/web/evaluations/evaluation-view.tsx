@@ -9,7 +9,7 @@ import { dollars, moment } from "../parts/format.js";
 import { Failure, Notice } from "../parts/notice.js";
 import { amountOf, CapField } from "../parts/start-fields.js";
 import { Who } from "../parts/who.js";
-import { Cancel } from "../run/steering.js";
+import { Cancel } from "../run/cancel.js";
 import { isUnreadable, Unopened } from "../run/unopened.js";
 import { useLoaded } from "../state/polling.js";
 import { useSession } from "../state/session.js";

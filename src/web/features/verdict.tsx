@@ -119,7 +119,7 @@ function verdictOn(batch: BatchRecord): Answer {
     };
   return hasCautions(batch)
     ? { tone: "warn", heading: "Read what follows before you merge", text: tally }
-    : { tone: "good", heading: "Ready to merge", text: tally };
+    : { tone: "good", heading: "Ready for your review", text: tally };
 }
 
 function whileRunning({ cancelled_by, error, next, delay, branch, features }: BatchRecord): Answer {

@@ -10,6 +10,7 @@ import { Notice } from "../parts/notice.js";
 import { Tabs } from "../parts/tabs.js";
 import { useCan } from "../state/session.js";
 import { useTitle } from "../state/title.js";
+import { Cancel } from "./cancel.js";
 import { Composer } from "./composer.js";
 import { Concerns } from "./concerns.js";
 import { Conversation } from "./conversation.js";
@@ -23,7 +24,6 @@ import { Meters } from "./meters.js";
 import { NextTurn } from "./next-turn.js";
 import { Outcome } from "./outcome.js";
 import { ReviseDialog } from "./revise.js";
-import { Cancel } from "./steering.js";
 import { UnderWay } from "./under-way.js";
 import { isUnreadable, Unopened } from "./unopened.js";
 

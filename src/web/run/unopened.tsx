@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { ServiceError } from "../../api/client.js";
 import { Failure, Loading } from "../parts/notice.js";
-import { Cancel } from "./steering.js";
+import { Cancel } from "./cancel.js";
 
 /** The service answers a read with 409 only if the stored data is unreadable. What was loaded before is then stale. */
 export function isUnreadable(error: unknown): boolean {
