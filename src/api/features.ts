@@ -9,6 +9,8 @@ import { poisonReports } from "../jobs/features/retries.js";
 import { listFeatures, startBatch } from "../jobs/features/start.js";
 import { batchRecord } from "../jobs/features/status.js";
 import { advanceSoon, callOffRuns, cancelDamagedJob } from "../jobs/scheduler.js";
+import { descendantsOf } from "../runs/family-marks.js";
+import type { RunStore } from "../runs/store.js";
 import { DamagedError, orDamage } from "../storage/damage.js";
 import { Unreadable } from "../storage/unreadable.js";
 import { handle } from "./handler.js";
@@ -48,7 +50,7 @@ export const getBatch = handle(ROUTES.getBatch, "all", async ({ params: { id } }
     : currentRecord(platform, batch));
   if (!record && batch instanceof DamagedError) throw batch;
   if (!record) throw new UserError(`The feature batch "${id}" never started.`, 404);
-  return batch instanceof DamagedError ? record : asOfNow(record, batch);
+  return batch instanceof DamagedError ? record : asOfNow(record, batch, platform.store);
 });
 
 export const cancelBatch = handle(ROUTES.cancelBatch, "all", async ({ params: { id }, caller }, platform) => {
@@ -99,14 +101,23 @@ async function cancelDamagedBatch(platform: Platform, id: string): Promise<void>
   await cancelDamagedJob(platform, id);
 }
 
-/** A saved record cannot know of later batches, and one from an earlier release has its next steps only as commands. */
-function asOfNow(record: BatchRecord, { spec, board }: Batch): BatchRecord {
+/** A saved record cannot know of later batches or revisions, and one from an earlier release has its next steps only as commands. */
+async function asOfNow(record: BatchRecord, { spec, board }: Batch, store: RunStore): Promise<BatchRecord> {
   const latest = board.batch?.id;
   return {
     ...record,
     next: record.next.some(({ action }) => action) ? record.next : nextSteps(record, spec),
     latest_batch: latest === record.id ? undefined : latest,
+    latest_revision: record.finished_at ? await latestRevisionOf(record.id, store) : undefined,
   };
+}
+
+async function latestRevisionOf(batchId: string, store: RunStore): Promise<string | undefined> {
+  for (const id of (await descendantsOf(store.storage, batchId)).toReversed()) {
+    const run = await new Unreadable().skip(store.record(id));
+    if (run && (run.commit || !run.stop_reason)) return id;
+  }
+  return undefined;
 }
 
 /** Undefined for a batch that never started. */

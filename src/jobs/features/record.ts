@@ -189,6 +189,10 @@ export const batchSchema = z
       .literal(true)
       .optional()
       .describe("It is present while a damaged history holds it up. Resuming it mends that."),
+    latest_revision: z
+      .string()
+      .optional()
+      .describe("The latest revision that has added to its branch since it ended, or is doing so."),
     latest_batch: z
       .string()
       .optional()

@@ -4,13 +4,13 @@ import { Gauge } from "../charts/gauge.js";
 import type { Tone } from "../parts/badge.js";
 import { counted } from "../parts/format.js";
 import { OutsideLink } from "../parts/text.js";
-import { batchLink } from "../state/address.js";
+import { batchLink, runLink } from "../state/address.js";
 import { GoOn } from "./go-on.js";
 import { gradeOf } from "./standing.js";
 
 /** The answer to "can I merge this?", with the branch and what can be done next. */
 export function Verdict({ batch }: { batch: BatchRecord }): JSX.Element {
-  const { status, branch, pull_request, features, latest_batch, next } = batch;
+  const { status, branch, pull_request, features, latest_batch, latest_revision, next } = batch;
   const { tone, heading, text } = verdictOn(batch);
   const commands = [...batch.checks, ...(batch.e2e ? [batch.e2e] : [])];
   const merge = next.find(({ action }) => action?.kind === "merge");
@@ -21,6 +21,9 @@ export function Verdict({ batch }: { batch: BatchRecord }): JSX.Element {
           <h2>{heading}</h2>
           <p>
             {text} {latest_batch && <a href={batchLink(latest_batch)}>Open the latest batch</a>}
+            {latest_revision && !latest_batch && (
+              <a href={runLink(latest_revision)}>A revision has since worked on the branch.</a>
+            )}
           </p>
         </div>
         {status !== "running" && !latest_batch && (
@@ -117,7 +120,7 @@ function verdictOn(batch: BatchRecord): Answer {
       heading: "Only part of the work can be merged",
       text: `${tally} The branch has nothing of the rest.${wayOn}`,
     };
-  return hasCautions(batch)
+  return hasCautions(batch) || batch.latest_revision
     ? { tone: "warn", heading: "Read what follows before you merge", text: tally }
     : { tone: "good", heading: "Ready for your review", text: tally };
 }
