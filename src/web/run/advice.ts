@@ -58,7 +58,8 @@ export function adviceOn(run: RunRecord, later: RunRecord | undefined): Advice |
     ? {
         tone: "good",
         headline: "Ready for your review",
-        because: "Tests show that it works. Read the diff to see that it is what you asked for.",
+        because:
+          "The checks pass, and a test shows the change. Only the diff can show that it is what you asked for.",
       }
     : {
         tone: "warn",
