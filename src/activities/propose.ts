@@ -42,7 +42,7 @@ export async function propose(step: Step, work: Work): Promise<{ url?: string; f
 /** What a reviewer was warned of is still on the branch after a revision. */
 async function flagsOfBranch(step: Step): Promise<Outcome["flags"] | undefined> {
   const { plan, progress } = step.run;
-  const from = plan.onto?.graded_from;
+  const from = plan.gradedFrom;
   if (!from) return undefined;
   const history = await step.history();
   await history.fetch(from.commit);

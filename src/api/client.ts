@@ -9,6 +9,7 @@ import type { Report } from "../jobs/evidence/report-schema.js";
 import type { TrajectoryFormat } from "../jobs/evidence/trajectory.js";
 import type { BatchRecord, FeatureRecord } from "../jobs/features/record.js";
 import { isBatchId, isEvaluationId } from "../jobs/ids.js";
+import type { BranchState } from "../runs/branch-state.js";
 import type { Delta, RunEvent } from "../runs/events.js";
 import type { Family } from "../runs/family.js";
 import type { RunPage, RunRecord } from "../runs/record.js";
@@ -122,6 +123,11 @@ export class Client {
   /** The runs that have the same origin as this one. */
   family(id: string): Promise<Family> {
     return this.#json("GET runs/{id}/family", { params: { id } });
+  }
+
+  /** Whether the run's branch is still as it left it. Null if it made no commit. */
+  async branchState(id: string): Promise<BranchState | null> {
+    return (await this.#json("GET runs/{id}/branch", { params: { id } })).state;
   }
 
   spending(): Promise<Spending> {

@@ -40,6 +40,15 @@ export const cancelledSchema = z.union([
     .describe("A damaged run, which has no record."),
 ]);
 
+export const branchStateSchema = z.object({
+  state: z
+    .enum(["as_left", "moved", "gone", "unknown"])
+    .nullable()
+    .describe(
+      "Where the branch is, beside the run's `commit`. It is `unknown` if the repository did not answer, and null if the run made no commit.",
+    ),
+});
+
 export const spendingSchema = z.object({
   day: z.string().describe("Today's date in UTC, which is the day that the cap counts."),
   spent_usd: z

@@ -18,6 +18,7 @@ const HANDLERS: { [Name in RouteName]: () => Promise<Exporting<Name>> } = {
   reviseRun: () => import("./revise.js"),
   listRuns: () => import("./runs.js"),
   getRun: () => import("./runs.js"),
+  getBranch: () => import("./runs.js"),
   getFamily: () => import("./runs.js"),
   getSpending: () => import("./spending.js"),
   getDiff: () => import("./runs.js"),

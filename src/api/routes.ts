@@ -19,6 +19,7 @@ import { RIGHTS } from "./caller.js";
 import { namedKeySchema, newKeySchema } from "./key-schema.js";
 import {
   batchPageSchema,
+  branchStateSchema,
   cancelledSchema,
   eventPageSchema,
   featureListSchema,
@@ -168,6 +169,15 @@ export const ROUTES = {
     errors: {
       409: "The revision was judged on its own change alone, as one of a feature batch's branch is.",
     },
+  },
+  getBranch: {
+    method: "GET",
+    path: "runs/{id}/branch",
+    needs: "view",
+    summary: "Say whether a run's branch is still as the run left it",
+    description: "It asks the repository each time, and also its origin if the branch was pushed there.",
+    opensRun: true,
+    reply: branchStateSchema,
   },
   getFamily: {
     method: "GET",

@@ -1,4 +1,5 @@
 import { FieldError } from "../errors.js";
+import { stateOfBranch } from "../runs/branch-state.js";
 import { familyOf } from "../runs/family.js";
 import { ownerOf } from "../runs/owner.js";
 import type { Run } from "../runs/run.js";
@@ -25,19 +26,23 @@ export const getFamily = handle(ROUTES.getFamily, ["store"], async ({ run }, { s
   familyOf(store, await store.currentRecord(run)),
 );
 
+export const getBranch = handle(ROUTES.getBranch, ["tokens"], async ({ run }, { tokens }) => ({
+  state: await stateOfBranch(run, run.spec.source, tokens),
+}));
+
 export const getDiff = handle(
   ROUTES.getDiff,
   ["store", "workspaces"],
   async ({ run, query }, { store, workspaces }) => {
     const headers = { "content-type": "text/x-diff; charset=utf-8", "x-content-type-options": "nosniff" };
-    const { onto } = run.plan;
-    if (query.of === "branch" && onto && !onto.graded_from)
+    const { onto, gradedFrom } = run.plan;
+    if (query.of === "branch" && onto && !gradedFrom)
       throw new FieldError(
         "of",
         `run ${run.id} was judged on its own change alone, so it has no diff of the whole branch.`,
         409,
       );
-    const base = query.of === "branch" && onto?.graded_from;
+    const base = query.of === "branch" && gradedFrom;
     return new Media(
       await (base ? patchFrom(base, run, workspaces) : patchOf(run, store, workspaces)),
       headers,

@@ -161,7 +161,7 @@ export const diffQuerySchema = z.object({
     .enum(["run", "branch"])
     .default("run")
     .describe(
-      "For a revision, `run` gives its own change, and `branch` all that merging its branch would bring.",
+      "For a revision or a fork of one, `run` gives its own change, and `branch` all that merging its branch would bring.",
     ),
 });
 

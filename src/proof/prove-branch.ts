@@ -10,7 +10,7 @@ export async function startBranchProof(
   context: CommandContext,
   storage: Storage,
 ): Promise<Proving | undefined> {
-  const from = context.run.plan.onto?.graded_from;
+  const from = context.run.plan.gradedFrom;
   if (from) await context.checkout.history.fetch(from.commit, context.signal);
   return startProof(context, storage, { from });
 }

@@ -6,15 +6,15 @@ import type { Settings } from "../config/settings.js";
 import type { ThinkingLevel } from "../config/variants.js";
 import { FieldError, UserError } from "../errors.js";
 import { readCommitStyle } from "../workspace/git/authorship.js";
-import { tipAt } from "../workspace/git/branch.js";
-import { accessTo } from "../workspace/git/credentials.js";
 import { Git } from "../workspace/git/git.js";
 import { locate, type Source } from "../workspace/git/location.js";
 import type { Tokens } from "../workspace/git/tokens.js";
 import { admitRun } from "./admission.js";
 import { imagesOf } from "./attachments.js";
+import { stateOfBranch } from "./branch-state.js";
 import { newRunId } from "./id.js";
 import { hasRepository } from "./no-repository.js";
+import { originOf } from "./owner.js";
 import { pastUntil } from "./past.js";
 import { levelAfter, type Pinning, pinWorkflow, requireReady, specFor } from "./pin.js";
 import type { KeptByForks, Role } from "./role.js";
@@ -31,8 +31,6 @@ export interface ForkRequest {
 }
 
 export type Forking = Pinning & { store: RunStore; tokens: Tokens };
-
-const LOOK_LIMIT_MS = 30_000;
 
 /** Stores a new run that has another's conversation and files as they were at the end of an iteration. */
 export async function forkRun(
@@ -62,10 +60,11 @@ export async function forkRun(
     of: parent.id,
     iteration,
     message: message && services.secrets.redact(message),
+    graded_from: parent.plan.gradedFrom,
     ...keptFrom(parent),
   };
   const spec = await carryOn(parent, role, request, services);
-  const notices = await describeMovedBranch(parent, spec.source, services);
+  const notices = await describeStart(parent, spec.source, services);
   return admitRun(store, { ...spec, notices }, idempotencyKey);
 }
 
@@ -126,24 +125,15 @@ async function sourceToday(source: Source, { service }: Config, settings: Settin
   };
 }
 
-/** A fork starts from the run's own files, which would be a surprise to someone who has since added to its branch. */
-async function describeMovedBranch(
-  { id, spec, progress }: Run,
-  source: Source,
-  { tokens }: Forking,
-): Promise<string[]> {
-  const { branch, commit } = progress.finished ?? {};
-  if (!branch || !commit) return [];
-  const moved = await Promise.all(
-    [source, spec.source.upstream ?? []].flat().map(async (place) => {
-      const git = new Git(tmpdir()).with(() => accessTo(place, tokens));
-      // It only earns a notice, so it is not worth failing for.
-      const tip = await tipAt(git, place.repo, branch, AbortSignal.timeout(LOOK_LIMIT_MS)).catch(() => "");
-      return tip !== "" && tip !== commit;
-    }),
-  );
-  if (!moved.includes(true)) return [];
+/** What a person would not expect the fork's branch to lack, or to have. */
+async function describeStart(parent: Run, source: Source, { tokens }: Forking): Promise<string[]> {
+  const { id, spec, plan, progress } = parent;
+  const hasMoved = (await stateOfBranch(parent, source, tokens)) === "moved";
+  const hasUngraded = !plan.gradedFrom && !plan.judges && originOf(parent).commit !== spec.source.commit;
   return [
-    `${branch} has moved since run ${id}, and this fork does not have its new commits. To build on those, revise that run.`,
-  ];
+    hasMoved &&
+      `${progress.finished?.branch} has moved since run ${id}, and this fork does not have its new commits. To build on those, revise that run.`,
+    hasUngraded &&
+      `Run ${id} started from a feature batch's work, so this fork's branch has that too. Its proof and its diff leave that work out.`,
+  ].filter((notice) => notice !== false);
 }

@@ -15,6 +15,8 @@ export interface RunPlan {
   start: Start;
   /** Present if the work is added to a branch that others can add to as well. The starting commit is one of its own. */
   onto?: Onto;
+  /** Present if its branch has more than its own change: the commit against which all of that is graded. */
+  gradedFrom?: Checkpoint;
   /** The run whose change this one judges. That change has already met the operator's rules. */
   judges?: string;
   /** The run that waits for this one. It starts this one's orchestration, and its cancel is this one's too. */

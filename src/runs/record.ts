@@ -53,6 +53,12 @@ export const runRecordSchema = z
       ),
     repo: z.string().describe("The repository's path or URL. It is empty for a run with no repository."),
     base_commit: z.string().describe("The commit that the run started at."),
+    graded_from: z
+      .string()
+      .nullable()
+      .describe(
+        "For a revision or a fork of one, the commit against which its whole branch is graded. It is null if only its own change is.",
+      ),
     workflow: z.string().describe("The name of its workflow."),
     thinking_level: thinkingLevelSchema.describe("The level that it thinks at."),
     thinking_level_source: z.string().describe("The rule that chose the level."),
@@ -220,6 +226,7 @@ export function recordOf(run: Run): RunRecord {
     follow_up: (spec.role.kind === "fork" && spec.role.message) || null,
     repo: spec.source.repo,
     base_commit: spec.source.commit,
+    graded_from: run.plan.gradedFrom?.commit ?? null,
     workflow: spec.workflow.name,
     thinking_level: spec.thinking_level,
     thinking_level_source: spec.thinking_level_source,

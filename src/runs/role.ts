@@ -15,7 +15,13 @@ export type Role =
   /** A person or a program asked for it. */
   | { kind: "task"; experiment?: Experiment; is_unattended?: true; issue?: ForIssue }
   /** It carries on from another run, and keeps that run's limits on what it may do. */
-  | ({ kind: "fork"; of: string; iteration: number; message?: string } & KeptByForks)
+  | ({
+      kind: "fork";
+      of: string;
+      iteration: number;
+      message?: string;
+      graded_from?: Checkpoint;
+    } & KeptByForks)
   /** It answers the next message of the conversation that the run `first` began, which has no branch. */
   | ({
       kind: "turn";
@@ -218,7 +224,16 @@ export function planOf({ id, role, service, source }: Planned): RunPlan {
       const { of: runId, iteration, message, frozen, judges, isGenerated, isNarrowed } = role;
       const start = { from: "conversation", runId, iteration, message } as const;
       const result = judges ? ({ to: "nowhere" } as const) : task.result;
-      return { ...task, start, frozen, judges, isGenerated, isNarrowed, result };
+      return {
+        ...task,
+        start,
+        gradedFrom: role.graded_from,
+        frozen,
+        judges,
+        isGenerated,
+        isNarrowed,
+        result,
+      };
     }
     case "child":
       return {
@@ -226,6 +241,7 @@ export function planOf({ id, role, service, source }: Planned): RunPlan {
         afterwards: [],
         start: { from: "files" },
         onto: undefined,
+        gradedFrom: undefined,
         alsoPasses: undefined,
         judges: undefined,
         bringsChecks: undefined,
@@ -290,6 +306,7 @@ function planOfRevision(task: RunPlan, role: Revision): RunPlan {
       ? { from: "conversation", runId: after.of, iteration: after.iteration, message: after.message }
       : task.start,
     onto,
+    gradedFrom: onto.graded_from,
     result: { to: "branch", name: onto.branch, onRemote: "pull_request" },
     reach: reachOf(role),
     frozen,

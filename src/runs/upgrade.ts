@@ -91,6 +91,12 @@ export function upgradeEvent<Body extends EventBody>(event: Body): Body {
 /** Fills in what no earlier run could have had. Any other field that a saved record lacks, its log has. */
 export function upgradeRecord<Saved extends object>(saved: Saved): Saved {
   const isFork = "forked_from" in saved && saved.forked_from !== null;
+  const isRevision = "revision" in saved && saved.revision !== null;
   const none = { sandbox_seconds: null, turn: null, from_runs: [], validated: null, queued_messages: [] };
-  return { ...none, ...(!isFork && { follow_up: null }), ...saved };
+  return {
+    ...none,
+    ...(!isFork && { follow_up: null }),
+    ...(!isRevision && { graded_from: null }),
+    ...saved,
+  };
 }

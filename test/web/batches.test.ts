@@ -50,7 +50,7 @@ test("a batch with no attempts left has a button to go on, and the next one's ro
   expect(landed()).toEqual(["A", "B"]);
   expect(paid(last)).toBeCloseTo(last.cost_usd, 6);
   expect(last.report).toMatch(/B {2}.*; \$[\d.]+, and \$[\d.]+ in earlier batches;/);
-  await shows(page, "Ready for your review");
+  await shows(page, "No test among the checks shows the change of 2 features.");
   const heading = (await page.getByText("of a $7.00 cap").textContent()).split(" ")[0];
   expect(await page.locator("button.feature-row .cost").allTextContents()).toEqual(["", heading]);
   await shows(page, "Earlier batches spent another");

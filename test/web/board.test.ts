@@ -41,6 +41,7 @@ test.each([
     "Stopped early: read why before you merge",
     { status: "failed", error: "The new commits of main could not be taken in." },
   ],
+  ["Read it closely", { features: [{ ...longBatch().features[0], attempts: [] }] }],
   ["Nothing to merge", { branch: null }],
 ])("the verdict can be %s", async (heading, changes) => {
   const batch = longBatch();

@@ -45,6 +45,22 @@ test("a message whose reply is lost is still queued after a reload, and sending 
   expect((await run.finished()).all("message")).toHaveLength(1);
 });
 
+test("a message whose reply is lost, and that the run has read by its end, buys no follow-up", async () => {
+  const first = held(FIX);
+  const run = await service.start({ action: [first] });
+  await first.requested;
+  const page = await openRun(run);
+  await loseReply(page, "**/messages");
+  await page.getByLabel("Message to the agent").fill("Keep it short");
+  await button(page, "Send").click();
+  await shows(page, "Could not reach");
+  first.release();
+
+  await button(page, "Send as a follow-up").click();
+  await shows(page, "had already got that message");
+  expect((await service.get(`runs/${run.id}/family`)).members).toHaveLength(1);
+});
+
 test("a message that the run's end overtakes is sent as a follow-up", async () => {
   const answer = held(say("Done."));
   const run = await service.start({ action: [answer] });

@@ -86,5 +86,5 @@ test("a finished batch says who asked for it, and its branch is revised", async 
   await link(page, "Feature board").click();
   await shows(page, "1 of 1 pass");
   await link(region(page, "Verdict"), "A revision has since worked on the branch.").click();
-  await shows(region(page, "Outcome"), "Documented.");
+  await shows(page.locator("h1"), "Document it");
 });

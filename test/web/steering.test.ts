@@ -195,7 +195,7 @@ test("the diff shows new, deleted, renamed, binary and long files, and a change 
   await shows(file("gone").locator(".removed"), "--- a/x");
   await file("nëw name").waitFor();
   await shows(file("image"), "A binary file.");
-  await shows(file("tool"), "mode 100755");
+  await shows(file("tool"), "executable");
   await shows(file("bare"), "No newline at end of file");
   expect(await file("long").locator(".added").count()).toBe(399);
   await file("long").getByRole("button", { name: "Show more" }).click();

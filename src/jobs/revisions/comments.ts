@@ -10,7 +10,9 @@ export interface Place {
 }
 
 export function describePlace({ path, line, is_removed }: Place): string {
-  return line ? `${path}, ${is_removed ? "removed line" : "line"} ${line}` : path;
+  // The agent or the repository chose the name, and it must not pass for the person's words.
+  const name = /^[\p{L}\p{N}_./@+-]+$/u.test(path) ? path : JSON.stringify(path);
+  return line ? `${name}, ${is_removed ? "removed line" : "line"} ${line}` : name;
 }
 
 export function wordsAbout(place: Place, text: string): string {

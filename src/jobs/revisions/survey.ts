@@ -73,7 +73,7 @@ async function surveyWork(
   earlier: Run | undefined,
 ): Promise<Survey> {
   const { git, at } = opened;
-  const before = earlier && (earlier.plan.onto?.graded_from ?? originOf(earlier)).commit;
+  const before = earlier && (earlier.plan.gradedFrom ?? originOf(earlier)).commit;
   const known = before && (await hasCommit(git, before)) ? before : "";
   const partedFrom = async (...bases: string[]): Promise<string> =>
     bases.some(Boolean) ? git.text(["merge-base", at.commit, ...bases.filter(Boolean)], { accept: [1] }) : "";

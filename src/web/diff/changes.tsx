@@ -1,6 +1,5 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { isBatchId } from "../../jobs/ids.js";
 import type { RunRecord } from "../../runs/record.js";
 import { counted } from "../parts/format.js";
 import { Failure, Loading } from "../parts/notice.js";
@@ -13,7 +12,7 @@ import { type ChangedFile, readPatch } from "./patch.js";
 
 const FILES_AT_A_TIME = 100;
 const LINES_OPEN_AT_FIRST = 2000;
-const SCOPES = ["The whole branch", "This revision"] as const;
+const SCOPES = ["The whole branch", "This run"] as const;
 
 interface Props {
   run: RunRecord;
@@ -25,8 +24,8 @@ interface Props {
 }
 
 /** What a person merges is the whole branch. A feature batch's is judged a change at a time. */
-export function showsWholeBranch({ revision, commit }: RunRecord): boolean {
-  return revision !== null && commit !== null && !isBatchId(revision.first);
+export function showsWholeBranch({ graded_from, commit }: RunRecord): boolean {
+  return graded_from !== null && commit !== null;
 }
 
 export function Changes({ run, tree, wanted, comments }: Props): JSX.Element {
@@ -63,6 +62,7 @@ function Files({
   const shown = files.filter(({ path }, index) => index < count || path === wanted?.path);
   const open = openAtFirst(files);
   const generated = files.filter(({ isGenerated }) => isGenerated).length;
+  const binary = files.filter(({ isBinary }) => isBinary).length;
   const total = (side: "added" | "removed"): number => files.reduce((sum, file) => sum + file[side], 0);
   return (
     <>
@@ -71,6 +71,7 @@ function Files({
           {counted(files.length, "file")} changed{since}.
           {generated > 0 &&
             ` ${generated} ${generated === 1 ? "looks generated, and is" : "look generated, and are"} folded at the end.`}
+          {binary > 0 && ` ${binary} ${binary === 1 ? "is" : "are"} binary, and cannot be shown.`}
           {comments && " Choose a line's number to comment on it."}
         </p>
         <Counts added={total("added")} removed={total("removed")} />

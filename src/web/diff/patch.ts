@@ -8,6 +8,8 @@ import { highlight, type Piece } from "../parts/highlight.js";
 /** The parser knows a binary file only by the line that git writes when it leaves the data out. */
 const BINARY_DATA = /\nGIT binary patch\n.*?(?=\ndiff --git |$)/gs;
 
+const MODES: Record<string, string> = { 100755: "executable", 120000: "symlink", 160000: "submodule" };
+
 export interface Line {
   /** A `note` is git's, such as where a hunk starts. */
   kind: "added" | "removed" | "same" | "note";
@@ -45,19 +47,34 @@ function fileOf(file: StructuredPatch): ChangedFile {
   const hunks = file.hunks.map(linesOf);
   const count = (wanted: Line["kind"]): number => hunks.flat().filter(({ kind }) => kind === wanted).length;
   const hasNewMode = oldMode && newMode && oldMode !== newMode;
+  const marks = [
+    isCreate && "new",
+    isDelete && "deleted",
+    (isCreate || hasNewMode) && (MODES[newMode ?? ""] ?? (hasNewMode && `mode ${newMode}`)),
+    file.isBinary && "binary",
+    changesLineEndings(file) && "line endings",
+  ];
+  // Only what the file already said of itself counts, or the agent could have its own work folded.
+  const head =
+    file.hunks[0]?.oldStart === 1 ? file.hunks[0].lines.filter((line) => !line.startsWith("+")) : [];
   return {
     path,
     from: isRename ? before : undefined,
-    marks: [isCreate && "new", isDelete && "deleted", hasNewMode && `mode ${newMode}`].flatMap(
-      (mark) => mark || [],
-    ),
+    marks: marks.flatMap((mark) => mark || []),
     isBinary: file.isBinary === true,
-    // A change in the middle of a file may quote the words that mark one as generated.
-    isGenerated: looksGenerated(path, file.hunks[0]?.newStart === 1 ? file.hunks[0].lines.join("\n") : ""),
+    isGenerated: looksGenerated(path, head.join("\n")),
     hunks,
     added: count("added"),
     removed: count("removed"),
   };
+}
+
+/** A carriage return is not shown, so the lines of such a change would look the same. */
+function changesLineEndings({ hunks }: StructuredPatch): boolean {
+  const lines = hunks.flatMap((hunk) => hunk.lines);
+  const [added = [], removed = []] = ["+", "-"].map((sign) => lines.filter((line) => line.startsWith(sign)));
+  const hasReturn = (line: string): boolean => line.endsWith("\r");
+  return added.length > 0 && removed.length > 0 && added.some(hasReturn) !== removed.some(hasReturn);
 }
 
 function linesOf({ oldStart, newStart, lines }: StructuredPatchHunk): Line[] {

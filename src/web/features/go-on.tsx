@@ -5,7 +5,7 @@ import type { BatchRecord, FeatureRecord, RepeatRequest } from "../../jobs/featu
 import { DialogButton } from "../parts/dialog.js";
 import type { Submit } from "../parts/form.js";
 import { amountOf, CapField } from "../parts/start-fields.js";
-import { batchLink, go } from "../state/address.js";
+import { batchLink, go, useAddress } from "../state/address.js";
 import { useSession } from "../state/session.js";
 
 export function GoOn({ batch }: { batch: BatchRecord }): JSX.Element {
@@ -61,9 +61,12 @@ interface Props {
 
 function NextBatch({ label, title, request, children }: Props): JSX.Element {
   const { client } = useSession();
+  const { id = "" } = useAddress();
   const start: Submit = async (values) => {
     const max_cost_usd = amountOf(values.max_cost_usd) ?? request.max_cost_usd;
-    go(batchLink((await client.startFeatures({ ...request, max_cost_usd })).id));
+    // If a reply was lost, or someone else was quicker, the next batch is there already.
+    const { latest_batch } = await client.batch(id);
+    go(batchLink(latest_batch ?? (await client.startFeatures({ ...request, max_cost_usd })).id));
   };
   return (
     <DialogButton label={label} title={title} submit="Start" onSubmit={start}>

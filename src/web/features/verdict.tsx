@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { BatchRecord } from "../../jobs/features/record.js";
+import type { BatchRecord, FeatureRecord } from "../../jobs/features/record.js";
 import { Gauge } from "../charts/gauge.js";
 import type { Tone } from "../parts/badge.js";
 import { counted } from "../parts/format.js";
@@ -120,6 +120,13 @@ function verdictOn(batch: BatchRecord): Answer {
       heading: "Only part of the work can be merged",
       text: `${tally} The branch has nothing of the rest.${wayOn}`,
     };
+  const unproven = features.filter((feature) => feature.passes && gradeOf(feature) !== "proven").length;
+  if (unproven > 0)
+    return {
+      tone: "warn",
+      heading: "Read it closely",
+      text: `${tally} No test among the checks shows the change of ${counted(unproven, "feature")}.`,
+    };
   return hasCautions(batch) || batch.latest_revision
     ? { tone: "warn", heading: "Read what follows before you merge", text: tally }
     : { tone: "good", heading: "Ready for your review", text: tally };
@@ -146,13 +153,14 @@ function whileRunning({ cancelled_by, error, next, delay, branch, features }: Ba
 
 /** No gate can tell whether these matter. */
 function hasCautions({ preparation, features, audit, notices }: BatchRecord): boolean {
-  return (
-    audit.length + notices.length > 0 ||
-    [...preparation, ...features].some(
-      (feature) =>
-        gradeOf(feature) === "weakened" || feature.questions.length + feature.assumptions.length > 0,
-    )
-  );
+  const isInDoubt = (feature: FeatureRecord): boolean => {
+    const proof = feature.attempts.at(-1)?.proof;
+    const edited = proof ? [...proof.changed, ...proof.removed, ...proof.still_failing] : [];
+    return (
+      gradeOf(feature) === "weakened" || [...edited, ...feature.questions, ...feature.assumptions].length > 0
+    );
+  };
+  return audit.length + notices.length > 0 || [...preparation, ...features].some(isInDoubt);
 }
 
 function describeGrades({ features }: BatchRecord): string {

@@ -68,6 +68,8 @@ function leaf(token: Token): ComponentChild {
 
 function container(token: Token, children: ComponentChild[]): ComponentChild {
   if (token.hidden) return children;
+  // In an agent's words these are far more often a name, such as __init__.py, than a stress.
+  if (token.markup.startsWith("_")) return [token.markup, children, token.markup];
   switch (token.type) {
     case "link_open":
       return link(attribute(token, "href"), children, token.info === "auto");

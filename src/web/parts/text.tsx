@@ -4,6 +4,7 @@ import { Markdown } from "./markdown.js";
 
 const FOLDED_LINES = 12;
 const CHARACTERS_IN_A_LINE = 125;
+const MARKUP = /[*|[\\~&]|```/;
 
 interface Props {
   text: string;
@@ -11,11 +12,14 @@ interface Props {
   kind: "prose" | "markdown" | "code" | "output";
   /** How many show while it is folded. */
   lines?: number;
+  /** For Markdown that a decision rests on, since rendering it can drop a character. */
+  offersSource?: true;
 }
 
 /** Text from outside. A long one is folded, and the rest is not in the document until it is asked for. */
-export function LongText({ text, kind, lines = FOLDED_LINES }: Props): JSX.Element {
+export function LongText({ text, kind, lines = FOLDED_LINES, offersSource }: Props): JSX.Element {
   const [isWhole, setWhole] = useState(false);
+  const [isSource, setSource] = useState(false);
   const whole = text.trimEnd();
   const part = kind === "output" ? endOf(whole, lines) : startOf(whole, lines);
   const isLong = part !== whole;
@@ -23,7 +27,7 @@ export function LongText({ text, kind, lines = FOLDED_LINES }: Props): JSX.Eleme
   const shown = isLong && !isWhole ? folded : whole;
   return (
     <div>
-      {kind === "markdown" ? (
+      {kind === "markdown" && !isSource ? (
         <Markdown text={shown} />
       ) : (
         <div class={kind === "prose" ? "prose" : "code"}>{shown}</div>
@@ -31,6 +35,11 @@ export function LongText({ text, kind, lines = FOLDED_LINES }: Props): JSX.Eleme
       {isLong && (
         <button type="button" class="link" aria-expanded={isWhole} onClick={() => setWhole(!isWhole)}>
           {isWhole ? "Show less" : "Show all"}
+        </button>
+      )}{" "}
+      {offersSource && MARKUP.test(whole) && (
+        <button type="button" class="link" onClick={() => setSource(!isSource)}>
+          {isSource ? "Show formatted" : "Show as written"}
         </button>
       )}
     </div>
@@ -40,7 +49,8 @@ export function LongText({ text, kind, lines = FOLDED_LINES }: Props): JSX.Eleme
 function startOf(text: string, lines: number): string {
   return text
     .slice(0, lines * CHARACTERS_IN_A_LINE)
-    .split("\n", lines)
+    .split("\n")
+    .slice(0, lines)
     .join("\n");
 }
 

@@ -1,5 +1,6 @@
 // The answer to "can I merge this?", as far as a record gives one.
 
+import type { BranchState } from "../../runs/branch-state.js";
 import { meets } from "../../runs/proof.js";
 import type { RunRecord } from "../../runs/record.js";
 import type { Tone } from "../parts/badge.js";
@@ -23,22 +24,54 @@ const ENDINGS: Record<Exclude<NonNullable<RunRecord["stop_reason"]>, "answered">
   cancelled: "The run was cancelled.",
 };
 
-/** Undefined for a run that answered and left nothing for a person to merge. `later` is a newer revision of its branch. */
-export function adviceOn(run: RunRecord, later: RunRecord | undefined): Advice | undefined {
-  const { stop_reason, commit, batch_id, required_grade, verified, proof } = run;
-  // A batch's runs reach its branch only through a gate.
-  const isMergeable = commit !== null && batch_id === null;
-  if (later) {
-    const because = later.stop_reason
-      ? "A later revision has added to the branch, so this page does not show what you would merge."
-      : "A revision is working on the branch now.";
+/** What has become of a run's branch. `state` is undefined until the service has looked. */
+export interface Since {
+  state: BranchState | null | undefined;
+  /** A newer revision. */
+  later: RunRecord | undefined;
+}
+
+/** A batch's runs reach its branch only through a gate. */
+export const isMergeable = ({ commit, batch_id }: RunRecord): boolean => commit !== null && batch_id === null;
+
+/** Undefined for a run that answered and left nothing for a person to merge. */
+export function adviceOn(run: RunRecord, { state, later }: Since): Advice | undefined {
+  if (later || state === "moved") {
+    const because =
+      later?.stop_reason === null
+        ? "A revision is working on it now."
+        : "It has changed since this run, so this page does not show what you would merge.";
     return { tone: "warn", headline: "The branch has moved on", because };
   }
+  const advice = adviceOnResult(run);
+  if (state === "gone")
+    return {
+      tone: "neutral",
+      headline: "The branch is gone",
+      because: "It has been merged and removed, or deleted.",
+    };
+  if (advice?.tone !== "good" || state === "as_left") return advice;
+  return state === undefined
+    ? { tone: "neutral", headline: "Looking at the branch…", because: "It may have changed since this run." }
+    : {
+        tone: "warn",
+        headline: "Check the branch first",
+        because:
+          "The change is proven, but the repository did not say whether the branch is still at its commit.",
+      };
+}
+
+function adviceOnResult(run: RunRecord): Advice | undefined {
+  const { stop_reason, required_grade, verified, proof } = run;
   if (stop_reason && stop_reason !== "answered") {
-    const tone = stop_reason === "cancelled" && !isMergeable ? "neutral" : "bad";
-    return { tone, headline: isMergeable ? "Do not merge" : "Not finished", because: ENDINGS[stop_reason] };
+    const tone = stop_reason === "cancelled" && !isMergeable(run) ? "neutral" : "bad";
+    return {
+      tone,
+      headline: isMergeable(run) ? "Do not merge" : "Not finished",
+      because: ENDINGS[stop_reason],
+    };
   }
-  if (!isMergeable) return undefined;
+  if (!isMergeable(run)) return undefined;
   if (verified === null)
     return { tone: "warn", headline: "Test it yourself", because: "Nothing has checked this change." };
   if (!verified) {

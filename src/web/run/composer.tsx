@@ -1,4 +1,6 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { type Client, ServiceError } from "../../api/client.js";
 import type { RunRecord } from "../../runs/record.js";
 import { Badge } from "../parts/badge.js";
 import { Form, type FormDraft, type Submit } from "../parts/form.js";
@@ -9,15 +11,28 @@ import { useCan, useSession } from "../state/session.js";
 /** What is being written to a run. If it ends first, the next turn or a follow-up takes the same draft. */
 export const messageDraft = (id: string): string => `runs/${id}/message`;
 
+/** For a run that has ended. A message that it took under this key, with only the reply lost, must not be sent on. */
+export function wasTaken(client: Client, id: string, text: string, key: string): Promise<boolean> {
+  return client.send(id, text, key).then(
+    () => true,
+    (error) => (error instanceof ServiceError && error.status === 409 ? false : Promise.reject(error)),
+  );
+}
+
+export const TAKEN = "The run had already got that message, so it has not been sent again.";
+
 export function Composer({ run, onSent }: { run: RunRecord; onSent(): void }): JSX.Element | null {
   const { client } = useSession();
   const mayRun = useCan("run");
   const hasDraft = useDraft<FormDraft>(messageDraft(run.id)).read() !== undefined;
+  const [isTaken, setTaken] = useState(false);
   const send: Submit = async ({ text = "" }, key) => {
-    if (run.stop_reason) return go(runLink((await client.fork(run.id, { message: text }, key)).id));
-    await client.send(run.id, text, key).finally(onSent);
+    if (!run.stop_reason) await client.send(run.id, text, key).finally(onSent);
+    else if (await wasTaken(client, run.id, text, key)) setTaken(true);
+    else go(runLink((await client.fork(run.id, { message: text }, key)).id));
   };
 
+  if (isTaken) return <p role="status">{TAKEN}</p>;
   if (run.stop_reason && !(mayRun && hasDraft)) return null;
   return (
     <div class="stack tight">

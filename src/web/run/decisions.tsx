@@ -10,7 +10,7 @@ import type { RunRecord } from "../../runs/record.js";
 import { visible } from "../../text.js";
 import { Field, Form, type FormDraft, type Submit } from "../parts/form.js";
 import { moment } from "../parts/format.js";
-import { Markdown } from "../parts/markdown.js";
+import { LongText } from "../parts/text.js";
 import { useDraft } from "../state/drafts.js";
 import { useCan, useSession } from "../state/session.js";
 import type { Timeline } from "./timeline.js";
@@ -152,7 +152,11 @@ function PendingCard({
         <h2 class="grow">{title}</h2>
         <span class="muted small">Expires {moment(deadline)}</span>
       </div>
-      {tool === "ask_user" ? <Markdown text={String(question)} /> : <p class="prose muted">{reason}</p>}
+      {tool === "ask_user" ? (
+        <LongText kind="markdown" offersSource text={String(question)} lines={Number.POSITIVE_INFINITY} />
+      ) : (
+        <p class="prose muted">{reason}</p>
+      )}
       {tool === PLAN && <p class="prose">{visible(String(plan))}</p>}
       {tool === PLAN && calls?.map(plannedCall)}
       {tool !== "ask_user" && tool !== PLAN && <ToolInput input={input} exact />}

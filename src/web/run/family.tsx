@@ -59,14 +59,17 @@ export interface BranchHistory {
 }
 
 export function historyOfBranch(run: RunRecord, family: Family | undefined): BranchHistory {
+  const all = family?.members.map((member) => member.run) ?? [];
   const branchOf = ({ branch, revision }: RunRecord): string | undefined => branch ?? revision?.branch;
-  const others = (family?.members ?? [])
-    .map((member) => member.run)
-    .filter(
-      (other) => branchOf(run) && branchOf(other) === branchOf(run) && (other.commit || !other.stop_reason),
-    );
+  const others = all.filter(
+    (other) => branchOf(run) && branchOf(other) === branchOf(run) && (other.commit || !other.stop_reason),
+  );
+  const before = others.filter(({ created_at }) => created_at < run.created_at);
+  // A fork of a revision has a branch of its own, with all that the revision's had.
+  const forked = all.find(({ id }) => id === (before[0] ?? run).forked_from?.run_id);
+  const inherited = forked?.graded_from ? historyOfBranch(forked, family).earlier : [];
   return {
-    earlier: others.filter(({ created_at }) => created_at < run.created_at),
+    earlier: [...inherited, ...before],
     later: others.findLast(({ created_at }) => created_at > run.created_at),
   };
 }

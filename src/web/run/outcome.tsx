@@ -5,7 +5,9 @@ import { describeBranch, describeVerification } from "../../runs/verdict.js";
 import { firstLine } from "../../text.js";
 import { LongText, OutsideLink } from "../parts/text.js";
 import { runLink } from "../state/address.js";
-import { adviceOn } from "./advice.js";
+import { useLoaded } from "../state/polling.js";
+import { useSession } from "../state/session.js";
+import { adviceOn, isMergeable } from "./advice.js";
 import type { BranchHistory } from "./family.js";
 import { Files } from "./files.js";
 import { Asked, hasMoreThanTitle } from "./heading.js";
@@ -16,7 +18,12 @@ const LINES_OF_ANSWER = 30;
 
 /** The facts that decide whether to trust a finished run. */
 export function Outcome({ run, earlier, later }: { run: RunRecord } & BranchHistory): JSX.Element {
-  const advice = adviceOn(run, later);
+  const { client } = useSession();
+  const { value, error } = useLoaded(
+    async () => (isMergeable(run) ? client.branchState(run.id) : null),
+    [client, run.id],
+  );
+  const advice = adviceOn(run, { state: error === undefined ? value : "unknown", later });
   const answer = answerBesideOutput(run);
   const facts: [string, JSX.Element | string | false | null][] = [
     ["Asked", hasMoreThanTitle(run) && <Asked key="asked" run={run} />],
@@ -32,12 +39,23 @@ export function Outcome({ run, earlier, later }: { run: RunRecord } & BranchHist
       ),
     ],
     ["Error", run.error && <LongText key="error" kind="prose" text={run.error} lines={LINES_OF_ANSWER} />],
-    ["Answer", answer && <LongText key="answer" kind="markdown" text={answer} lines={LINES_OF_ANSWER} />],
+    [
+      "Answer",
+      answer && <LongText key="answer" kind="markdown" offersSource text={answer} lines={LINES_OF_ANSWER} />,
+    ],
     ["Output", run.output && <OutputView key="output" output={run.output} />],
     ["Proof", run.proof && <ProofView key="proof" proof={run.proof} />],
     ["Verified", describeVerification(run)],
     ["Files", isBranchless(run) && run.changed_files.length > 0 && <Files key="files" id={run.id} />],
-    ["Branch", run.branch && <code key="branch">{describeBranch(run)}</code>],
+    [
+      "Branch",
+      run.branch && (
+        <code key="branch">
+          {describeBranch(run)}
+          {run.commit && !run.revision && `, at ${run.commit.slice(0, 10)}`}
+        </code>
+      ),
+    ],
     ["Pull request", run.pull_request && <OutsideLink key="pull" url={run.pull_request} />],
     [
       "Reasoning",

@@ -47,7 +47,7 @@ function Spent({ day, spent_usd, held_usd, cap_usd }: Spending): JSX.Element {
     <Tile
       name="Spent today"
       figure={dollars(spent_usd)}
-      beside={cap_usd === null ? "with no daily cap" : `of a ${dollars(cap_usd)} cap`}
+      beside={cap_usd === null ? "by runs begun today, with no daily cap" : `of a ${dollars(cap_usd)} cap`}
       isAlarming={share >= NEARLY_ALL}
     >
       {cap_usd !== null && <Gauge share={share} />}
