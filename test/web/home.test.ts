@@ -23,6 +23,7 @@ test("the home view has what waits, what is delayed, and today's spending agains
 
   await shows(region(page, "Waiting for a person"), "Asks: Which one?");
   await shows(region(page, "Delayed"), "Slow down");
+  await region(page, "Delayed").locator(".asks time").waitFor();
   await shows(region(page, "Today"), `$${spent.toFixed(4)} of a $40.00 cap`);
   expect(await region(page, "Today").innerText()).toMatch(/person\s+1 run.*delayed\s+1 run/is);
   await expectAccessible(page);

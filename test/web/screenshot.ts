@@ -14,6 +14,7 @@ test("a finished run, with its proof and its diff", async () => {
   const run = await provenRun(service);
   const page = await open(service, `#/runs/${run.id}`, { viewport: { width: 1280, height: 940 } });
   await shows(page, "2 files changed");
+  await shows(page, "Ready for your review");
   await shows(page, "It passed for Sixphase");
   // The stand-in finds its script by a marker in the task.
   await page
