@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, calls, held, say, use } from "../stand-in/replies.js";
 import { FIX } from "../support/files.js";
+import { until } from "../support/process.js";
 import { revise } from "../support/revisions.js";
 import { StartedRun, useService } from "../support/service.js";
 import { storageOf } from "../support/storage.js";
@@ -27,7 +28,8 @@ test("today's spending counts a run's calls as they end, with a cap and without 
 
   second.release();
   const { cost_usd } = (await run.finished()).record;
-  await expect.poll(() => service.get("spending")).toMatchObject({ spent_usd: cost_usd, held_usd: 0 });
+  await until(async () => (await service.get("spending")).held_usd === 0);
+  expect((await service.get("spending")).spent_usd).toBe(cost_usd);
   writeFileSync(join(service.configFolder, "service.yaml"), "daily_cost_usd: false\n");
   expect(await service.get("spending")).toMatchObject({ spent_usd: cost_usd, cap_usd: null });
 });

@@ -58,7 +58,7 @@ describe.each(readdirSync(FIXTURES))("data from %s", (version) => {
 
       expect(record).toMatchObject({ status: "completed", verified: true, task: before.record.task });
       expect(record.proof).toEqual(
-        version < "format-4" ? null : expect.objectContaining({ grade: "proven" }),
+        Number(version.split("-")[1]) < 4 ? null : expect.objectContaining({ grade: "proven" }),
       );
       expect(
         events
@@ -68,6 +68,9 @@ describe.each(readdirSync(FIXTURES))("data from %s", (version) => {
       ).toBe(true);
       expect(scripts.get(before.id).requests.map(({ phase }) => phase)).toEqual(before.callsLeft);
       expect(await run.diff()).toContain("+echo $(($1 + $2))");
+      const origin = record.forked_from?.run_id ?? record.revision?.first ?? record.turn?.first ?? record.id;
+      const { members } = await service.get(`runs/${origin}/family`);
+      expect(members.map((member) => member.run.id)).toContain(record.id);
       if (before.record.stop_reason) expect(record).toMatchObject({ ...before.record, repo });
       else if (!record.repo) expect(record.turn).toEqual(before.record.turn);
       else expect(git(repo, "show", `${record.branch}:add.sh`)).toContain("+");
