@@ -184,7 +184,8 @@ test("the diff shows new, deleted, renamed, binary and long files, and a change 
   const command =
     "rm gone; mv old 'nëw name'; printf '\\0\\1' >image; chmod +x tool; seq 1000 >long; printf x >bare";
   const files = { gone: "-- a/x\n", old: "Some text that moves.\n", tool: "true\n" };
-  const run = await service.start({ action: [use("run_command", { command })] }, { files });
+  const answer = held(say("Done."));
+  const run = await service.start({ action: [use("run_command", { command }), answer] }, { files });
   const page = await openRun(run);
   await button(page, "Diff").click();
   await shows(page, "No file has changed");
@@ -199,6 +200,11 @@ test("the diff shows new, deleted, renamed, binary and long files, and a change 
   await shows(file("bare"), "No newline at end of file");
   expect(await file("long").locator(".added").count()).toBe(399);
   await file("long").getByRole("button", { name: "Show more" }).click();
+  await shows(file("long"), "+799");
+
+  // Someone who is reading the diff as the run ends keeps their place.
+  answer.release();
+  await region(page, "Outcome").waitFor();
   await shows(file("long"), "+799");
 });
 

@@ -43,7 +43,7 @@ export function RunView({ id, unfinished, isOnline }: Props): JSX.Element {
   return <OpenRun run={run} unfinished={unfinished} {...live} />;
 }
 
-/** What is being typed belongs to this component, which stays while the run goes on and when it ends. */
+/** What is being read or typed belongs to this component, which stays while the run goes on and when it ends. */
 function OpenRun({
   run,
   unfinished,
@@ -60,6 +60,7 @@ function OpenRun({
   const [wanted, setWanted] = useState<{ path: string }>();
   const canFork = useCanFork(run);
   const hasEnded = run.stop_reason !== null;
+  const showsDiff = hasEnded ? run.changed_files.length > 0 || run.commit !== null : tab === "Diff";
   const branch = useCan("run") && hasEnded && (run.branch ?? run.revision?.branch);
   const revise = (label: string): JSX.Element => (
     <button type="button" class="primary" onClick={() => setRevising({})}>
@@ -104,10 +105,20 @@ function OpenRun({
             />
           )}
           {takesTurns(run) ? <NextTurn run={run} /> : !run.is_gate && <Composer run={run} onSent={refresh} />}
-          {hasEnded && (run.changed_files.length > 0 || run.commit) && (
+          {!hasEnded && (
+            <div class="below">
+              <Tabs names={TABS} chosen={tab} onChoose={setTab} />
+            </div>
+          )}
+          {showsDiff && (
             <section class="stack tight below" aria-label="Diff">
-              <h2>Diff</h2>
-              <Changes run={run} wanted={wanted} comments={branch ? comments : undefined} />
+              {hasEnded && <h2>Diff</h2>}
+              <Changes
+                run={run}
+                tree={hasEnded ? undefined : timeline.tree}
+                wanted={wanted}
+                comments={branch ? comments : undefined}
+              />
               {branch && comments.written.length > 0 && (
                 <div class="card row review">
                   <span class="grow">{counted(comments.written.length, "comment")}, not yet sent</span>
@@ -116,16 +127,13 @@ function OpenRun({
               )}
             </section>
           )}
-          <section class="stack tight below" aria-label="Trace">
-            {hasEnded ? <h2>Trace</h2> : <Tabs names={TABS} chosen={tab} onChoose={setTab} />}
-            <div class="stack" hidden={!hasEnded && tab !== "Iterations"}>
-              <Iterations
-                run={run}
-                timeline={timeline}
-                onFork={canFork ? (iteration) => setForking({ iteration }) : undefined}
-              />
-            </div>
-            {!hasEnded && tab === "Diff" && <Changes run={run} tree={timeline.tree} />}
+          <section class="stack tight below" aria-label="Trace" hidden={!hasEnded && showsDiff}>
+            {hasEnded && <h2>Trace</h2>}
+            <Iterations
+              run={run}
+              timeline={timeline}
+              onFork={canFork ? (iteration) => setForking({ iteration }) : undefined}
+            />
           </section>
         </div>
         <div class="stack">
