@@ -26,7 +26,8 @@ async function waitingForApproval(...after) {
   return { run, approve: () => run.post(`approvals/${id}`, { decision: "approve" }) };
 }
 
-test("a message whose reply is lost is still queued after a reload, and sending it again delivers it once", async () => {
+/** The run has the message, and is held at its `first` action. */
+async function sentWithReplyLost() {
   const first = held(FIX);
   const run = await service.start({ action: [first] });
   await first.requested;
@@ -35,6 +36,11 @@ test("a message whose reply is lost is still queued after a reload, and sending 
   await page.getByLabel("Message to the agent").fill("Keep it short");
   await button(page, "Send").click();
   await shows(page, "Could not reach");
+  return { first, run, page };
+}
+
+test("a message whose reply is lost is still queued after a reload, and sending it again delivers it once", async () => {
+  const { first, run, page } = await sentWithReplyLost();
 
   await page.reload();
   await shows(page, "queued for the next iteration Keep it short");
@@ -46,14 +52,7 @@ test("a message whose reply is lost is still queued after a reload, and sending 
 });
 
 test("a message whose reply is lost, and that the run has read by its end, buys no follow-up", async () => {
-  const first = held(FIX);
-  const run = await service.start({ action: [first] });
-  await first.requested;
-  const page = await openRun(run);
-  await loseReply(page, "**/messages");
-  await page.getByLabel("Message to the agent").fill("Keep it short");
-  await button(page, "Send").click();
-  await shows(page, "Could not reach");
+  const { first, run, page } = await sentWithReplyLost();
   first.release();
 
   await button(page, "Send as a follow-up").click();
